@@ -1,0 +1,10 @@
+"""Tilings for Ascend NPU kernels, byte for byte as CANN computes them, with no toolkit.
+
+Only the names in `__all__` are public.
+"""
+
+from tiling_core.api import TilingResult, tile
+from tiling_core.errors import TilingError
+from tiling_core.pipeline import CANN_VERSION
+
+__all__ = ["CANN_VERSION", "TilingError", "TilingResult", "tile"]

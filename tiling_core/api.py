@@ -1,0 +1,52 @@
+"""The Python entry point: what the service does, without the service."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tiling_core.form import check_form, mistyped
+from tiling_core.hazards import WarningItem
+from tiling_core.pipeline import answer, run
+from tiling_core.registry import find_operator
+
+
+@dataclass(kw_only=True, slots=True)
+class TilingResult:
+    """The fields of the answer to `POST /tiling/{op}`, with `tiling_data` as bytes."""
+
+    op: str
+    cann_version: str
+    platform: dict[str, Any]
+    tiling_key: int | None
+    key_fields: dict[str, int]
+    block_dim: int | None
+    schedule_mode: int | None
+    local_memory_size: int
+    workspaces: list[int]
+    tiling_data: bytes
+    struct: str
+    decoded: dict[str, Any] | None = None
+    outputs: dict[str, dict[str, Any]]
+    warnings: list[WarningItem]
+
+
+def tile(
+    op: str,
+    platform: str | Mapping[str, Any] | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    outputs: Mapping[str, Any] | None = None,
+    attrs: Mapping[str, Any] | None = None,
+    *,
+    decoded: bool = True,
+    **unknown: object,
+) -> TilingResult:
+    """Compute an operator's tiling as CANN does; a refusal raises `TilingError`.
+
+    The arguments are the fields of a request, so `tile(op, **request)` works, and an unknown one
+    is refused like any other fault. `decoded=False` saves reading the struct back into members.
+    """
+    if not isinstance(op, str):
+        raise mistyped(op, "/op", 'an operator\'s name, such as "DiagFlat"')
+    operator = find_operator(op)
+    request = {"platform": platform, "inputs": inputs, "outputs": outputs, "attrs": attrs}
+    return TilingResult(**answer(run(operator, check_form(request | unknown)), decoded))

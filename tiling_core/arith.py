@@ -1,0 +1,71 @@
+"""Integer and binary32 arithmetic, as the host C++ does it."""
+
+import math
+import struct
+
+KIB = 1 << 10
+MIB = 1 << 20
+INT64_MIN = -(1 << 63)
+INT64_MAX = (1 << 63) - 1
+
+_BINARY32 = struct.Struct("<f")
+_BINARY64_DIGITS = 53
+_EXACT_IN_BINARY64 = 1 << _BINARY64_DIGITS
+
+
+def ceil_div(a: int, b: int) -> int:
+    """Divide, rounding up. A zero divisor gives `a`, as upstream's helper does."""
+    return -(-a // b) if b else a
+
+
+def trunc_div(a: int, b: int) -> int:
+    """Divide as C does, toward zero: -7 / 2 -> -3."""
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+def round_up(a: int, multiple: int) -> int:
+    return -(-a // multiple) * multiple
+
+
+def round_down(a: int, multiple: int) -> int:
+    return a // multiple * multiple
+
+
+def unsigned(value: int, bits: int) -> int:
+    """Keep the low bits: unsigned(-1, 32) -> 4294967295."""
+    return value & ((1 << bits) - 1)
+
+
+def signed(value: int, bits: int) -> int:
+    """Keep the low bits and read them in two's complement: signed(255, 8) -> -1."""
+    half = 1 << (bits - 1)
+    return ((value + half) & (2 * half - 1)) - half
+
+
+def cut(length: int, piece: int) -> tuple[int, int]:
+    """Cut a run into pieces; give their count and the size of the last: 300 by 64 -> (5, 44)."""
+    count = -(-length // piece) if piece else length
+    return count, length - (count - 1) * piece
+
+
+def runs(count: int, each: int, last: int) -> list[int]:
+    """Undo `cut`: (5, 64, 44) -> [64, 64, 64, 64, 44]."""
+    return [each] * (count - 1) + [last] if count > 0 else []
+
+
+def f32(value: float) -> float:
+    """Round to the nearest binary32, ties to even; an overflow gives an infinity."""
+    try:
+        if type(value) is int and abs(value) > _EXACT_IN_BINARY64:
+            value = _round_to_odd(value)
+        rounded: float = _BINARY32.unpack(_BINARY32.pack(float(value)))[0]
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+    return rounded
+
+
+def _round_to_odd(value: int) -> int:
+    """Shorten an integer to binary64's digits so that the rounding after it is the only one."""
+    dropped = abs(value).bit_length() - _BINARY64_DIGITS
+    kept = value >> dropped
+    return (kept | (kept << dropped != value)) << dropped

@@ -1,0 +1,1 @@
+"""Tiling algorithms that many operators share. An engine knows no operator by name."""

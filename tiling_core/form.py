@@ -1,0 +1,196 @@
+"""The form of a request: its fields, types and bounds, whatever the operator.
+
+`check_form` guards the Python entry points and turns tuples and NumPy objects into plain data.
+The service checks the same form faster with Pydantic, and comes here to word a failure.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+from tiling_core.arith import INT64_MAX, INT64_MIN, MIB
+from tiling_core.errors import (
+    MAX_ERRORS,
+    ErrorItem,
+    TilingError,
+    below,
+    quote,
+    refusal,
+    refuse,
+    unknown_name,
+)
+
+# A request of the right form: {"platform", "inputs"?, "outputs"?, "attrs"?} as plain JSON data.
+Request = Mapping[str, Any]
+
+MAX_RANK = 25
+CORE_BOUNDS = (1, 1024)
+UB_BOUNDS = (256, 16 * MIB)
+
+_T = TypeVar("_T")
+Check = Callable[[Any, str], _T]
+
+
+def check_form(request: object) -> Request:
+    """Give the request as plain data, or refuse it with each fault of form."""
+    return check_record(request, "", "a request", _REQUEST, required=("platform",))
+
+
+def mistyped(given: object, pointer: str, wanted: str) -> TilingError:
+    """Make the error for a value that is not of the kind wanted at `pointer`."""
+    owner, _, name = pointer.rpartition("/")
+    if name.isdecimal():
+        name = f"item {name} of {owner.rpartition('/')[2]}"
+    return refuse(pointer, f"{name or 'the request'} is {quote(given)}, but must be {wanted}")
+
+
+def check_record(
+    given: object,
+    pointer: str,
+    what: str,
+    fields: Mapping[str, Check[Any]],
+    required: Sequence[str] = (),
+) -> dict[str, Any]:
+    """Check an object with fixed fields. A null field counts as left out."""
+    if not isinstance(given, Mapping):
+        raise mistyped(given, pointer, f"an object with the fields {', '.join(fields)}")
+    record, errors = {}, list[ErrorItem]()
+    for key, value in given.items():
+        if key not in fields:
+            errors += refusal(unknown_name(pointer, f"a field of {what}", key, [*fields])).errors
+        elif value is not None:
+            try:
+                record[key] = fields[key](value, f"{pointer}/{key}")
+            except TilingError as error:
+                errors += error.errors
+        if len(errors) >= MAX_ERRORS:
+            break
+    for key in required:
+        if given.get(key) is None:
+            errors.append({"pointer": f"{pointer}/{key}", "message": f'{what} needs "{key}"'})
+    if errors:
+        raise TilingError("invalid_request", errors)
+    return record
+
+
+def check_string(given: object, pointer: str) -> str:
+    if not isinstance(given, str):
+        raise mistyped(given, pointer, "a string")
+    try:
+        given.encode()
+    except UnicodeEncodeError:
+        raise mistyped(given, pointer, "Unicode text, without lone surrogates") from None
+    return given
+
+
+def check_integer(given: object, pointer: str, low: int = INT64_MIN, high: int = INT64_MAX) -> int:
+    if type(given) is not int:
+        if isinstance(given, bool) or not isinstance(given, Integral):
+            raise mistyped(given, pointer, "an integer")
+        given = int(given)
+    if not low <= given <= high:
+        raise mistyped(given, pointer, f"from {low} to {high}")
+    return given
+
+
+def check_list(given: object, pointer: str, check_item: Check[_T], wanted: str) -> list[_T]:
+    """Check a list, stopping at its first bad item."""
+    items = _plain(given)
+    if not isinstance(items, list | tuple):
+        raise mistyped(given, pointer, wanted)
+    return [check_item(item, f"{pointer}/{index}") for index, item in enumerate(items)]
+
+
+def _plain(given: object) -> object:
+    """Turn a NumPy array or number into a list or a Python number, without importing NumPy."""
+    return given.tolist() if hasattr(given, "tolist") and not isinstance(given, type) else given
+
+
+def _by_name(check_item: Check[_T], example: str) -> Check[dict[str, _T]]:
+    def check(given: object, pointer: str) -> dict[str, _T]:
+        if not isinstance(given, Mapping):
+            raise mistyped(given, pointer, f"an object by name, such as {example}")
+        items, errors = {}, list[ErrorItem]()
+        for key, value in given.items():
+            try:
+                name = check_string(key, place := below(pointer, key))
+                items[name] = value if value is None else check_item(value, place)
+            except TilingError as error:
+                errors += error.errors
+                if len(errors) >= MAX_ERRORS:
+                    break
+        if errors:
+            raise TilingError("invalid_request", errors)
+        return items
+
+    return check
+
+
+def _check_platform(given: object, pointer: str) -> object:
+    if isinstance(given, Mapping):
+        return check_record(given, pointer, "a platform", _PLATFORM, required=("name",))
+    if not isinstance(given, str):
+        raise mistyped(given, pointer, 'a part\'s name, such as "Ascend910B1", or an object')
+    return check_string(given, pointer)
+
+
+def _check_tensor(given: object, pointer: str) -> object:
+    return check_record(given, pointer, "a tensor", _TENSOR, required=("dtype",))
+
+
+def check_shape(given: object, pointer: str) -> list[int]:
+    shape = check_list(given, pointer, check_integer, "a list of integers, such as [100, 3]")
+    if len(shape) > MAX_RANK:
+        raise refuse(pointer, f"the shape has {len(shape)} dimensions, but {MAX_RANK} is the most")
+    return shape
+
+
+def _check_dtype(given: object, pointer: str) -> str:
+    if type(given).__module__.partition(".")[0] in ("numpy", "torch") and not hasattr(given, "T"):
+        return str(given)
+    return check_string(given, pointer)
+
+
+def _check_scalar(given: object, pointer: str) -> object:
+    item = _plain(given)
+    if isinstance(item, str):
+        return check_string(item, pointer)
+    if isinstance(item, bool):
+        return item
+    if isinstance(item, Integral):
+        return int(item)
+    if isinstance(item, float):
+        return float(item)
+    raise mistyped(given, pointer, "a number")
+
+
+def check_value(given: object, pointer: str) -> object:
+    if isinstance(value := _plain(given), list | tuple):
+        return check_list(value, pointer, _check_scalar, "a flat list")
+    if not isinstance(value, str | Real):
+        raise mistyped(given, pointer, "a number or a flat list of numbers")
+    return _check_scalar(value, pointer)
+
+
+def _check_attr(given: object, pointer: str) -> object:
+    if isinstance(value := _plain(given), list | tuple):
+        return check_list(value, pointer, check_integer, "a list of integers")
+    if not isinstance(value, str | Real):
+        raise mistyped(given, pointer, "a number, a string, true, false or a list of integers")
+    return _check_scalar(value, pointer)
+
+
+_PLATFORM: dict[str, Check[Any]] = {
+    "name": check_string,
+    "aiv_cores": lambda given, pointer: check_integer(given, pointer, *CORE_BOUNDS),
+    "aic_cores": lambda given, pointer: check_integer(given, pointer, *CORE_BOUNDS),
+    "ub_bytes": lambda given, pointer: check_integer(given, pointer, *UB_BOUNDS),
+}
+_TENSOR: dict[str, Check[Any]] = {"shape": check_shape, "dtype": _check_dtype, "value": check_value}
+_TENSORS = _by_name(_check_tensor, '{"x": {"shape": [100, 3], "dtype": "float16"}}')
+_REQUEST: dict[str, Check[Any]] = {
+    "platform": _check_platform,
+    "inputs": _TENSORS,
+    "outputs": _TENSORS,
+    "attrs": _by_name(_check_attr, '{"diagonal": 2}'),
+}

@@ -1,0 +1,102 @@
+"""Tiling keys: a plain number, or a kernel's template parameters packed into 64 bits."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from tiling_core.errors import listed, refuse
+
+KEY_POINTER = "/tiling_key"
+KeyFields = dict[str, int]
+# The number, and its parameters by name.
+Key = tuple[int, KeyFields]
+
+
+class Param(NamedTuple):
+    """A template parameter. A key holds the index of its value in `values`, not the value."""
+
+    name: str
+    bits: int
+    values: Sequence[int]
+    meaning: str
+
+
+def flag(name: str, meaning: str) -> Param:
+    return Param(name, 1, (0, 1), meaning)
+
+
+def number(name: str, bits: int, meaning: str) -> Param:
+    """Declare a parameter that is stored as its value."""
+    return Param(name, bits, range(1 << bits), meaning)
+
+
+class PlainKey:
+    """Keys that are bare numbers, each with what its kernel does."""
+
+    params: tuple[Param, ...] = ()
+
+    def __init__(self, meanings: Mapping[int, str]) -> None:
+        self.meanings = meanings
+
+    def pack(self, key: int) -> Key:
+        if key not in self.meanings:
+            raise ValueError(f"key {key} is not declared")
+        return key, {}
+
+    def read(self, key: int) -> KeyFields:
+        """Refuse a key that names no kernel."""
+        if key not in self.meanings:
+            keys = sorted(self.meanings)
+            message = f"key {key} names no kernel; this operator has {listed(keys, 'and')}"
+            raise refuse(KEY_POINTER, message, keys)
+        return {}
+
+
+class PackedKey:
+    """Parameters that follow each other from bit 0 upward.
+
+    `compiled` sees the fields of a key that is read, and raises `TilingError` for a combination
+    that the kernel does not compile, or that is real but not covered here.
+    """
+
+    def __init__(self, *params: Param, compiled: Callable[[KeyFields], None] | None = None) -> None:
+        self.params = params
+        *self.shifts, self.bits = accumulate((param.bits for param in params), initial=0)
+        if self.bits > 64 or any(len(p.values) > 1 << p.bits for p in params):
+            raise ValueError("the parameters do not fit their bits")
+        self._compiled = compiled
+        self._places = [
+            (p.name, p.values.index, shift) for p, shift in zip(params, self.shifts, strict=True)
+        ]
+
+    def pack(self, *values: int) -> Key:
+        """Pack one value for each parameter, in order."""
+        key, fields = 0, {}
+        for (name, index_of, shift), value in zip(self._places, values, strict=True):
+            key |= index_of(value) << shift
+            fields[name] = value
+        return key, fields
+
+    def read(self, key: int) -> KeyFields:
+        """Give the parameters' values, or refuse the key, naming the parameter at fault."""
+        fields = {}
+        for param, shift in zip(self.params, self.shifts, strict=True):
+            index = (key >> shift) & ((1 << param.bits) - 1)
+            if index >= len(param.values):
+                raise refuse(
+                    KEY_POINTER,
+                    f"key {key} names no kernel: {param.name} (bits {shift} to "
+                    f"{shift + param.bits - 1}) holds {index}, but only 0 to "
+                    f"{len(param.values) - 1} exist, standing for {listed(param.values, 'and')}",
+                    param.values,
+                )
+            fields[param.name] = param.values[index]
+        if key >> self.bits:
+            raise refuse(
+                KEY_POINTER,
+                f"key {key} names no kernel: it has bits set above {self.params[-1].name}, the "
+                f"last parameter, which ends at bit {self.bits - 1}",
+            )
+        if self._compiled:
+            self._compiled(fields)
+        return fields

@@ -1,0 +1,81 @@
+"""LinSpace's rules, and what both of its templates share."""
+
+import math
+from typing import NamedTuple
+
+from tiling_core.arith import f32
+from tiling_core.declarations import Call, Inferred, Work
+from tiling_core.errors import Fault, counted, refusal, refuse
+from tiling_core.hazards import VALUE_CHANGED
+from tiling_core.keys import PlainKey
+
+# In the order of the hundreds of the memory-based keys.
+DTYPES = ("float32", "float16", "int8", "uint8", "int16", "int32", "bfloat16")
+REGISTER_KEY = 1002
+MEMORY_MODES = {1: "one pass on each core", 2: "several passes on each core", 3: "a single core"}
+KEY = PlainKey(
+    {
+        100 * hundreds + mode: f"memory-based, {dtype}, {meaning}"
+        for hundreds, dtype in enumerate(DTYPES, 1)
+        for mode, meaning in MEMORY_MODES.items()
+    }
+    | {REGISTER_KEY: "register-based, any dtype"}
+)
+
+_FLOAT16_MAX = 65504.0
+
+
+class Problem(NamedTuple):
+    """`start` and `stop` are binary32. `wide_count` says that `num` came as an int64."""
+
+    start: float
+    stop: float
+    elements: int
+    wide_count: bool
+    dtype: str
+
+
+def check(call: Call) -> tuple[Problem, Inferred]:
+    start, stop, num = call.inputs["start"], call.inputs["stop"], call.inputs["num"]
+    if not (start.value and stop.value and num.value) or (
+        len(start.value) + len(stop.value) + len(num.value) != 3
+    ):
+        raise refusal(*_content_faults(call))
+    elements = num.value[0]
+    if elements < 0:
+        raise refuse("/inputs/num/value", f"num is {elements}, but a count must be 0 or more")
+    first, last = f32(start.value[0]), f32(stop.value[0])
+    if start.dtype == "float16":
+        first, last = _saturate(call, "start", first), _saturate(call, "stop", last)
+    problem = Problem(first, last, elements, num.dtype == "int64", start.dtype)
+    return problem, {"output": ((elements,), start.dtype)}
+
+
+def _content_faults(call: Call) -> list[Fault]:
+    return [
+        Fault(
+            f"{tensor.pointer}/value",
+            f"{name} has {counted(len(tensor.value or ()), 'value')}, but the tiler reads exactly "
+            f'one, as in {{"dtype": "{tensor.dtype}", "value": 1}}',
+        )
+        for name, tensor in call.inputs.items()
+        if len(tensor.value or ()) != 1
+    ]
+
+
+def _saturate(call: Call, name: str, value: float) -> float:
+    """Quirk: upstream's float16 type knows no infinity or NaN."""
+    if math.isfinite(value):
+        return value
+    read = -_FLOAT16_MAX if value < 0 else _FLOAT16_MAX
+    message = f"{name} is {value}, which upstream reads from float16 as {read:g}"
+    call.warnings.append(VALUE_CHANGED.warning(message))
+    return read
+
+
+def step_between(start: float, stop: float, elements: int) -> float:
+    return f32(f32(stop - start) / f32(elements - 1)) if elements > 1 else 0.0
+
+
+def work(problem: Problem) -> Work:
+    return Work(problem.elements)

@@ -1,0 +1,244 @@
+"""C structs, declared once and then packed, decoded and listed from that declaration.
+
+A struct is little-endian with natural alignment. The values to pack are a dict by member name,
+nested as the struct nests. They hold just what upstream writes: a member that is left out, like
+the slots past the end of a short list, is zero in the buffer and passed over in comparisons.
+"""
+
+import math
+import struct
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from tiling_core.arith import f32, round_up, signed, unsigned
+from tiling_core.values import spell_float
+
+Members = Mapping[str, Any]
+Decoded = dict[str, Any]
+_Writer = Callable[[bytearray, int, Any], None]
+_Reader = Callable[[bytes, int], Any]
+
+
+class Scalar(NamedTuple):
+    """A C number type, with its format character for the `struct` module."""
+
+    name: str
+    code: str
+    size: int
+
+    @property
+    def alignment(self) -> int:
+        return self.size
+
+    def narrow(self, value: Any) -> Any:
+        """Give what a C assignment to this type keeps of `value`."""
+        if self.code == "f":
+            return f32(value)
+        return (signed if self.code.islower() else unsigned)(value, 8 * self.size)
+
+    def read(self, data: bytes, offset: int) -> int | float | str:
+        value: float = _run(self.code, 1).unpack_from(data, offset)[0]
+        return spell_float(value)
+
+
+BOOL = Scalar("bool", "B", 1)
+UINT8 = Scalar("uint8_t", "B", 1)
+INT16 = Scalar("int16_t", "h", 2)
+INT32 = Scalar("int32_t", "i", 4)
+UINT32 = Scalar("uint32_t", "I", 4)
+INT64 = Scalar("int64_t", "q", 8)
+UINT64 = Scalar("uint64_t", "Q", 8)
+FLOAT = Scalar("float", "f", 4)
+
+
+class Member(NamedTuple):
+    """One member: its type, upstream's name for it, and what it means.
+
+    `dims` makes it an array. A member that is not `shown` is reserved space: it is never written,
+    and decoding leaves it out.
+    """
+
+    type: "Scalar | Struct"
+    name: str
+    meaning: str
+    dims: tuple[int, ...] = ()
+    shown: bool = True
+
+    @property
+    def size(self) -> int:
+        return self.type.size * math.prod(self.dims)
+
+
+class Leaf(NamedTuple):
+    """One number in a struct, with a path such as `baseTiling.dim0` or `outputDims[1]`."""
+
+    path: str
+    offset: int
+    type: Scalar
+    value: Any
+
+
+class Struct:
+    def __init__(self, name: str, *members: Member) -> None:
+        self.name = name
+        self.members = members
+        self.alignment: int = max(member.type.alignment for member in members)
+        self.offsets: dict[str, int] = {}
+        end = 0
+        for member in members:
+            self.offsets[member.name] = round_up(end, member.type.alignment)
+            end = self.offsets[member.name] + member.size
+        self.size: int = round_up(end, self.alignment)
+
+    def __repr__(self) -> str:
+        return f"<struct {self.name}, {self.size} bytes>"
+
+    def pack(self, values: Members) -> tuple[bytes, Sequence[Leaf]]:
+        """Give the buffer, and the numbers too large for their members, which wrap as in C."""
+        buffer = bytearray(self.size)
+        try:
+            self._write(buffer, 0, values)
+        except (struct.error, OverflowError):
+            return self._pack_wrapping(values)
+        return bytes(buffer), ()
+
+    def decode(self, data: bytes) -> Decoded:
+        """Read the members from the start of `data`; non-finite floats become strings."""
+        decoded: Decoded = self._read(data, 0)
+        return decoded
+
+    def written(self, values: Members) -> Iterator[Leaf]:
+        """List, in memory order, each number that packing `values` writes."""
+        return _leaves(self, (), values, "", 0)
+
+    def _pack_wrapping(self, values: Members) -> tuple[bytes, Sequence[Leaf]]:
+        buffer = bytearray(self.size)
+        wrapped = []
+        for leaf in self.written(values):
+            stored = leaf.type.narrow(leaf.value)
+            _run(leaf.type.code, 1).pack_into(buffer, leaf.offset, _one_nan(stored))
+            if stored != leaf.value and leaf.type is not FLOAT:
+                wrapped.append(leaf)
+        return bytes(buffer), wrapped
+
+    @cached_property
+    def _scalars(self) -> tuple[list[str], struct.Struct]:
+        """The members that are single numbers, and one format that skips what lies between."""
+        names, layout, end = [], "<", 0
+        for member in self.members:
+            if isinstance(member.type, Scalar) and not member.dims and member.shown:
+                names.append(member.name)
+                layout += f"{self.offsets[member.name] - end}x{member.type.code}"
+                end = self.offsets[member.name] + member.size
+        return names, struct.Struct(layout)
+
+    @property
+    def _compounds(self) -> list[Member]:
+        return [m for m in self.members if m.shown and m.name not in self._scalars[0]]
+
+    @property
+    def _floats(self) -> list[str]:
+        return [m.name for m in self.members if m.type is FLOAT and m.name in self._scalars[0]]
+
+    @cached_property
+    def _write(self) -> _Writer:
+        names, layout = self._scalars
+        pack_into, floats = layout.pack_into, self._floats
+        pick = itemgetter(*names) if len(names) > 1 else lambda values: [values[n] for n in names]
+        blank = dict.fromkeys((member.name for member in self.members if member.shown), 0)
+        rest = [(m.name, self.offsets[m.name], _writer(m.type, m.dims)) for m in self._compounds]
+
+        def write(buffer: bytearray, start: int, given: Members) -> None:
+            values = {**blank, **given}
+            if len(values) != len(blank):
+                raise KeyError(f"{self.name} has no member {sorted(values.keys() - blank.keys())}")
+            for name in floats:
+                values[name] = _one_nan(values[name])
+            # First, because the gaps in this format zero the arrays and nested structs.
+            pack_into(buffer, start, *pick(values))
+            for name, offset, write_member in rest:
+                if value := values[name]:
+                    write_member(buffer, start + offset, value)
+
+        return write
+
+    @cached_property
+    def _read(self) -> _Reader:
+        names, layout = self._scalars
+        unpack_from, floats = layout.unpack_from, self._floats
+        in_order: Decoded = dict.fromkeys(member.name for member in self.members if member.shown)
+        rest = [(m.name, self.offsets[m.name], _reader(m.type, m.dims)) for m in self._compounds]
+
+        def read(data: bytes, start: int) -> Decoded:
+            values = in_order.copy()
+            values.update(zip(names, unpack_from(data, start), strict=True))
+            for name in floats:
+                values[name] = spell_float(values[name])
+            for name, offset, read_member in rest:
+                values[name] = read_member(data, start + offset)
+            return values
+
+        return read
+
+
+def _one_nan(value: float) -> float:
+    """Upstream's NaN has the sign that its host CPU gives it; ours is always 0x7FC00000."""
+    return value if value == value else math.nan
+
+
+@cache
+def _run(code: str, count: int) -> struct.Struct:
+    return struct.Struct(f"<{count}{code}")
+
+
+def _writer(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Writer:
+    if isinstance(kind, Struct) and not dims:
+        return kind._write
+    if isinstance(kind, Scalar) and len(dims) == 1:
+        packers = [_run(kind.code, count).pack_into for count in range(dims[0] + 1)]
+        if kind is FLOAT:
+            return lambda buffer, at, items: packers[len(items)](buffer, at, *map(_one_nan, items))
+        return lambda buffer, at, items: packers[len(items)](buffer, at, *items)
+    write_item, stride = _writer(kind, dims[1:]), kind.size * math.prod(dims[1:])
+
+    def write_items(buffer: bytearray, start: int, items: Sequence[Any]) -> None:
+        if len(items) > dims[0]:
+            raise IndexError(f"{len(items)} items for an array of {dims[0]}")
+        for item in items:
+            if item:
+                write_item(buffer, start, item)
+            start += stride
+
+    return write_items
+
+
+def _reader(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Reader:
+    if isinstance(kind, Struct) and not dims:
+        return kind._read
+    if isinstance(kind, Scalar) and len(dims) == 1:
+        unpack_from = _run(kind.code, dims[0]).unpack_from
+        if kind is FLOAT:
+            return lambda data, start: [*map(spell_float, unpack_from(data, start))]
+        return lambda data, start: [*unpack_from(data, start)]
+    read_item, stride = _reader(kind, dims[1:]), kind.size * math.prod(dims[1:])
+    offsets = range(0, dims[0] * stride, stride)
+    return lambda data, start: [read_item(data, start + offset) for offset in offsets]
+
+
+def _leaves(
+    kind: Scalar | Struct, dims: tuple[int, ...], value: Any, path: str, offset: int
+) -> Iterator[Leaf]:
+    if dims:
+        stride = kind.size * math.prod(dims[1:])
+        for index, item in enumerate(value):
+            yield from _leaves(kind, dims[1:], item, f"{path}[{index}]", offset + index * stride)
+    elif isinstance(kind, Scalar):
+        yield Leaf(path, offset, kind, value)
+    else:
+        for member in kind.members:
+            if member.name in value:
+                inner = f"{path}.{member.name}" if path else member.name
+                start = offset + kind.offsets[member.name]
+                yield from _leaves(member.type, member.dims, value[member.name], inner, start)
