@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tiling_core.form import check_form, mistyped
+from tiling_core.form import check_form, check_string
 from tiling_core.hazards import WarningItem
 from tiling_core.pipeline import answer, run
 from tiling_core.registry import find_operator
@@ -45,8 +45,6 @@ def tile(
     The arguments are the fields of a request, so `tile(op, **request)` works, and an unknown one
     is refused like any other fault. `decoded=False` saves reading the struct back into members.
     """
-    if not isinstance(op, str):
-        raise mistyped(op, "/op", 'an operator\'s name, such as "DiagFlat"')
-    operator = find_operator(op)
+    operator = find_operator(check_string(op, "/op"))
     request = {"platform": platform, "inputs": inputs, "outputs": outputs, "attrs": attrs}
     return TilingResult(**answer(run(operator, check_form(request | unknown)), decoded))

@@ -64,6 +64,11 @@ def f32(value: float) -> float:
     return rounded
 
 
+def one_nan(value: float) -> float:
+    """Upstream's NaN has the sign that its host CPU gives it; ours is always 0x7FC00000."""
+    return value if value == value else math.nan
+
+
 def _round_to_odd(value: int) -> int:
     """Shorten an integer to binary64's digits so that the rounding after it is the only one."""
     dropped = abs(value).bit_length() - _BINARY64_DIGITS

@@ -1,6 +1,6 @@
 """What an operator declares. Tiling, explaining, decoding and the docs all derive from it.
 
-    request -> Call -> check -> problem -> template.plan -> plan -> template.launch -> Launch
+request -> Call -> check -> problem -> template.plan -> plan -> template.launch -> Launch
 """
 
 from collections.abc import Callable, Container, Mapping, Sequence
@@ -45,6 +45,11 @@ class Call:
     warnings: list[WarningItem]
     faults: list[Fault]
     unread: set[str]
+
+    @property
+    def given_output(self) -> Tensor | None:
+        """The output of an operator that has just one, if the request gave it."""
+        return next(iter(self.outputs.values())) if self.outputs else None
 
     def content(self, name: str) -> Sequence[Any]:
         """Give the value of an input that the tiler reads, or refuse the request."""
@@ -104,6 +109,11 @@ class Grid(NamedTuple):
 GRID_ROWS = 192
 
 
+def sample(count: int, most: int) -> Sequence[int]:
+    """Pick at most `most` of the numbers below `count`, evenly, with the first and the last."""
+    return range(count) if count <= most else [n * (count - 1) // (most - 1) for n in range(most)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Template(Generic[Problem, Plan]):
     """One way to tile. Of those that apply, the one with the lowest `priority` is used.
@@ -134,7 +144,7 @@ class Operator(Generic[Problem]):
 
     `tag` groups operators in the docs, and `notes` adds Markdown to the one-line `summary`.
     `examples` are working requests, by title. `hazards` are the warnings that it may give beyond
-    the common ones.
+    the common ones. A `slow` operator may take milliseconds or more on a small request.
 
     `check` applies the operator's rules and gives the problem and the inferred outputs (None if
     the request gave outputs and inference would have failed). It runs on a sound call only, unless
@@ -153,6 +163,7 @@ class Operator(Generic[Problem]):
     hazards: Sequence[Hazard] = ()
     check: Callable[[Call], tuple[Problem, Inferred | None]]
     checks_past_faults: bool = False
+    slow: bool = False
     templates: Sequence[Template[Problem, Any]]
     key: PlainKey | PackedKey | None
     structs: Sequence[Struct]

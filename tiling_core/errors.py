@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple, NotRequired, TypedDict
 
@@ -30,6 +30,11 @@ class TilingError(Exception):
     def __str__(self) -> str:
         lines = (f"{e['pointer']}: {e['message']}".removeprefix(": ") for e in self.errors)
         return "\n".join(lines) or self.code
+
+    def moved(self, new_pointer: Callable[[str], str]) -> "TilingError":
+        """Give the same refusal, for a request that was part of another or had another form."""
+        errors: list[ErrorItem] = [{**e, "pointer": new_pointer(e["pointer"])} for e in self.errors]
+        return TilingError(self.code, errors)
 
 
 class Fault(NamedTuple):
@@ -78,7 +83,7 @@ def _sketch(value: object, depth: int) -> str:
         short = value[:_QUOTED_CHARACTERS] + "..." * (len(value) > _QUOTED_CHARACTERS)
         return json.dumps(short, ensure_ascii=not short.isprintable())
     if isinstance(value, int) and value.bit_length() > 128:
-        return f"an integer of {value.bit_length()} bits"
+        return "a number beyond 10^38"
     if value is None or isinstance(value, int | float):
         return json.dumps(value)
     if isinstance(value, list | tuple):

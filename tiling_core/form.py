@@ -24,6 +24,7 @@ from tiling_core.errors import (
 Request = Mapping[str, Any]
 
 MAX_RANK = 25
+MAX_ID_CHARACTERS = 256
 CORE_BOUNDS = (1, 1024)
 UB_BOUNDS = (256, 16 * MIB)
 
@@ -34,6 +35,11 @@ Check = Callable[[Any, str], _T]
 def check_form(request: object) -> Request:
     """Give the request as plain data, or refuse it with each fault of form."""
     return check_record(request, "", "a request", _REQUEST, required=("platform",))
+
+
+def check_case(case: object) -> dict[str, Any]:
+    """Check a batch's `{"id"?, "op", "request"}`, but not yet the request in it."""
+    return check_record(case, "", "a batch line", _CASE, required=("op", "request"))
 
 
 def mistyped(given: object, pointer: str, wanted: str) -> TilingError:
@@ -101,13 +107,25 @@ def check_list(given: object, pointer: str, check_item: Check[_T], wanted: str) 
     return [check_item(item, f"{pointer}/{index}") for index, item in enumerate(items)]
 
 
+def check_id(given: object, pointer: str) -> str | int:
+    if type(given) is int:
+        return check_integer(given, pointer)
+    if not isinstance(given, str) or len(given) > MAX_ID_CHARACTERS:
+        raise mistyped(given, pointer, f"an integer, or up to {MAX_ID_CHARACTERS} characters")
+    return check_string(given, pointer)
+
+
+def as_given(given: object, _: str) -> object:
+    return given
+
+
 def _plain(given: object) -> object:
     """Turn a NumPy array or number into a list or a Python number, without importing NumPy."""
     return given.tolist() if hasattr(given, "tolist") and not isinstance(given, type) else given
 
 
-def _by_name(check_item: Check[_T], example: str) -> Check[dict[str, _T]]:
-    def check(given: object, pointer: str) -> dict[str, _T]:
+def _by_name(check_item: Check[_T], example: str) -> Check[dict[str, _T | None]]:
+    def check(given: object, pointer: str) -> dict[str, _T | None]:
         if not isinstance(given, Mapping):
             raise mistyped(given, pointer, f"an object by name, such as {example}")
         items, errors = {}, list[ErrorItem]()
@@ -138,7 +156,7 @@ def _check_tensor(given: object, pointer: str) -> object:
     return check_record(given, pointer, "a tensor", _TENSOR, required=("dtype",))
 
 
-def check_shape(given: object, pointer: str) -> list[int]:
+def _check_shape(given: object, pointer: str) -> list[int]:
     shape = check_list(given, pointer, check_integer, "a list of integers, such as [100, 3]")
     if len(shape) > MAX_RANK:
         raise refuse(pointer, f"the shape has {len(shape)} dimensions, but {MAX_RANK} is the most")
@@ -164,7 +182,7 @@ def _check_scalar(given: object, pointer: str) -> object:
     raise mistyped(given, pointer, "a number")
 
 
-def check_value(given: object, pointer: str) -> object:
+def _check_value(given: object, pointer: str) -> object:
     if isinstance(value := _plain(given), list | tuple):
         return check_list(value, pointer, _check_scalar, "a flat list")
     if not isinstance(value, str | Real):
@@ -186,8 +204,13 @@ _PLATFORM: dict[str, Check[Any]] = {
     "aic_cores": lambda given, pointer: check_integer(given, pointer, *CORE_BOUNDS),
     "ub_bytes": lambda given, pointer: check_integer(given, pointer, *UB_BOUNDS),
 }
-_TENSOR: dict[str, Check[Any]] = {"shape": check_shape, "dtype": _check_dtype, "value": check_value}
+_TENSOR: dict[str, Check[Any]] = {
+    "shape": _check_shape,
+    "dtype": _check_dtype,
+    "value": _check_value,
+}
 _TENSORS = _by_name(_check_tensor, '{"x": {"shape": [100, 3], "dtype": "float16"}}')
+_CASE: dict[str, Check[Any]] = {"id": check_id, "op": check_string, "request": as_given}
 _REQUEST: dict[str, Check[Any]] = {
     "platform": _check_platform,
     "inputs": _TENSORS,

@@ -1,6 +1,6 @@
 """Tiling keys: a plain number, or a kernel's template parameters packed into 64 bits."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -13,21 +13,33 @@ Key = tuple[int, KeyFields]
 
 
 class Param(NamedTuple):
-    """A template parameter. A key holds the index of its value in `values`, not the value."""
+    """A template parameter. A key holds the index of its value in `values`, unless `literal`."""
 
     name: str
     bits: int
     values: Sequence[int]
     meaning: str
+    literal: bool = False
+
+    @property
+    def codes(self) -> dict[int, int]:
+        """What the key's bits hold for each value."""
+        return {value: value if self.literal else index for index, value in enumerate(self.values)}
 
 
 def flag(name: str, meaning: str) -> Param:
     return Param(name, 1, (0, 1), meaning)
 
 
-def number(name: str, bits: int, meaning: str) -> Param:
+def number(name: str, bits: int, meaning: str, among: Iterable[int]) -> Param:
     """Declare a parameter that is stored as its value."""
-    return Param(name, bits, range(1 << bits), meaning)
+    return Param(name, bits, sorted(among), meaning, literal=True)
+
+
+def describe_key(key: Key) -> str:
+    """Give "65550 (schMode 999, userDef 1)", or the bare number of a plain key."""
+    values = ", ".join(f"{name} {value}" for name, value in key[1].items())
+    return f"{key[0]} ({values})" if values else str(key[0])
 
 
 class PlainKey:
@@ -62,18 +74,18 @@ class PackedKey:
     def __init__(self, *params: Param, compiled: Callable[[KeyFields], None] | None = None) -> None:
         self.params = params
         *self.shifts, self.bits = accumulate((param.bits for param in params), initial=0)
-        if self.bits > 64 or any(len(p.values) > 1 << p.bits for p in params):
+        if self.bits > 64 or any(max(p.codes.values()) >> p.bits for p in params):
             raise ValueError("the parameters do not fit their bits")
         self._compiled = compiled
         self._places = [
-            (p.name, p.values.index, shift) for p, shift in zip(params, self.shifts, strict=True)
+            (p.name, p.codes, shift) for p, shift in zip(params, self.shifts, strict=True)
         ]
 
     def pack(self, *values: int) -> Key:
         """Pack one value for each parameter, in order."""
         key, fields = 0, {}
-        for (name, index_of, shift), value in zip(self._places, values, strict=True):
-            key |= index_of(value) << shift
+        for (name, codes, shift), value in zip(self._places, values, strict=True):
+            key |= codes[value] << shift
             fields[name] = value
         return key, fields
 
@@ -81,16 +93,17 @@ class PackedKey:
         """Give the parameters' values, or refuse the key, naming the parameter at fault."""
         fields = {}
         for param, shift in zip(self.params, self.shifts, strict=True):
-            index = (key >> shift) & ((1 << param.bits) - 1)
-            if index >= len(param.values):
+            code = (key >> shift) & ((1 << param.bits) - 1)
+            values = {code: value for value, code in param.codes.items()}
+            if code not in values:
+                meaning = f" (for {listed(param.values)})" if [*values] != [*param.values] else ""
                 raise refuse(
                     KEY_POINTER,
                     f"key {key} names no kernel: {param.name} (bits {shift} to "
-                    f"{shift + param.bits - 1}) holds {index}, but only 0 to "
-                    f"{len(param.values) - 1} exist, standing for {listed(param.values, 'and')}",
-                    param.values,
+                    f"{shift + param.bits - 1}) is {code}, but must be {listed(values)}{meaning}",
+                    [*values],
                 )
-            fields[param.name] = param.values[index]
+            fields[param.name] = values[code]
         if key >> self.bits:
             raise refuse(
                 KEY_POINTER,

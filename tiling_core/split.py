@@ -25,12 +25,14 @@ def split_across_cores(count: int, cores: int, granule: int) -> Split:
     return Split(used, per_core, count - (used - 1) * per_core)
 
 
-def describe_split(split: Split, count: int, cores: int, granule: int) -> str:
+def describe_split(
+    split: Split, count: int, cores: int, granule: int, unit: str = "element"
+) -> str:
     """Say how `split_across_cores` came to `split`, and why any core is idle."""
     if split.cores == 0:
         return "There are no elements, so no core gets work."
     sentence = (
-        f"An even share of {counted(count, 'element')} over {counted(cores, 'core')} is "
+        f"An even share of {counted(count, unit)} over {counted(cores, 'core')} is "
         f"{-(-count // cores)}, and a run is a multiple of {granule}, so it is {split.per_core}"
     )
     if split.cores == 1:

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from tiling_core.arith import f32, round_up, signed, unsigned
+from tiling_core.arith import f32, one_nan, round_up, signed, unsigned
 from tiling_core.values import spell_float
 
 Members = Mapping[str, Any]
@@ -104,9 +104,9 @@ class Struct:
             return self._pack_wrapping(values)
         return bytes(buffer), ()
 
-    def decode(self, data: bytes) -> Decoded:
-        """Read the members from the start of `data`; non-finite floats become strings."""
-        decoded: Decoded = self._read(data, 0)
+    def decode(self, data: bytes, start: int = 0) -> Decoded:
+        """Read the members; non-finite floats become strings."""
+        decoded: Decoded = self._read(data, start)
         return decoded
 
     def written(self, values: Members) -> Iterator[Leaf]:
@@ -118,7 +118,7 @@ class Struct:
         wrapped = []
         for leaf in self.written(values):
             stored = leaf.type.narrow(leaf.value)
-            _run(leaf.type.code, 1).pack_into(buffer, leaf.offset, _one_nan(stored))
+            _run(leaf.type.code, 1).pack_into(buffer, leaf.offset, one_nan(stored))
             if stored != leaf.value and leaf.type is not FLOAT:
                 wrapped.append(leaf)
         return bytes(buffer), wrapped
@@ -155,7 +155,7 @@ class Struct:
             if len(values) != len(blank):
                 raise KeyError(f"{self.name} has no member {sorted(values.keys() - blank.keys())}")
             for name in floats:
-                values[name] = _one_nan(values[name])
+                values[name] = one_nan(values[name])
             # First, because the gaps in this format zero the arrays and nested structs.
             pack_into(buffer, start, *pick(values))
             for name, offset, write_member in rest:
@@ -183,11 +183,6 @@ class Struct:
         return read
 
 
-def _one_nan(value: float) -> float:
-    """Upstream's NaN has the sign that its host CPU gives it; ours is always 0x7FC00000."""
-    return value if value == value else math.nan
-
-
 @cache
 def _run(code: str, count: int) -> struct.Struct:
     return struct.Struct(f"<{count}{code}")
@@ -199,7 +194,7 @@ def _writer(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Writer:
     if isinstance(kind, Scalar) and len(dims) == 1:
         packers = [_run(kind.code, count).pack_into for count in range(dims[0] + 1)]
         if kind is FLOAT:
-            return lambda buffer, at, items: packers[len(items)](buffer, at, *map(_one_nan, items))
+            return lambda buffer, at, items: packers[len(items)](buffer, at, *map(one_nan, items))
         return lambda buffer, at, items: packers[len(items)](buffer, at, *items)
     write_item, stride = _writer(kind, dims[1:]), kind.size * math.prod(dims[1:])
 

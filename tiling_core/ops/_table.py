@@ -18,7 +18,7 @@ engine's.
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -42,16 +42,21 @@ class Record(NamedTuple):
     examples: Mapping[str, Request]
     fields: Fields
 
+    @property
+    def rows(self) -> Sequence[Row]:
+        return self.signature.rows[FAMILY]
+
 
 def load_table(
     table: str,
-    read_facts: Callable[[Fields, Fields], Any],
+    read_facts: Callable[[Fields], Sequence[Any]],
     declare: Callable[[Record], Operator[Any]],
 ) -> dict[str, Callable[[], Operator[Any]]]:
-    """Give a module's `OPERATORS`. `read_facts` makes `Row.facts` from a record and a row of it."""
+    """Give a module's `OPERATORS`. `read_facts` makes the `Row.facts` of each row of a record."""
 
     def declare_one(name: str, fields: Fields) -> Operator[Any]:
-        rows = [Row(tuple(row["dtypes"]), read_facts(fields, row)) for row in fields["rows"]]
+        pairs = zip(fields["rows"], read_facts(fields), strict=True)
+        rows = [Row(tuple(row["dtypes"]), facts) for row, facts in pairs]
         examples = {"Typical": {"platform": EXAMPLE_PART, **fields["example"]}}
         return declare(Record(name, fields["summary"], _signature(fields, rows), examples, fields))
 

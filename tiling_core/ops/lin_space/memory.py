@@ -109,10 +109,10 @@ def _warnings(problem: Problem, plan: _Plan) -> list[WarningItem]:
         return [BLOCK_DIM_ZERO.warning(message)]
     if excess := plan.elements - problem.elements:
         some = counted(abs(excess), "element") + (" is" if abs(excess) == 1 else " are")
+        fate = "written past the end" if excess > 0 else "never written"
         message = (
             f"upstream reads an int64 num through float32, so {problem.elements} becomes "
-            f"{plan.elements} and {some} {'written past the end' if excess > 0 else 'never written'}"
-            "; an int32 num is read exactly"
+            f"{plan.elements} and {some} {fate}; an int32 num is read exactly"
         )
         return [WORK_NOT_COVERED.warning(message)]
     return []

@@ -1,0 +1,23 @@
+"""The broadcast engine: an output computed element by element from stretched operands.
+
+It covers contiguous tensors on architecture 3510.
+"""
+
+from tiling_core.declarations import Template, Work
+from tiling_core.engines.broadcast import schedules, steps, wire
+from tiling_core.engines.broadcast.problem import Broadcast
+from tiling_core.engines.common import ARCHS
+from tiling_core.hazards import READS_PAST_INPUT, TILE_EXCEEDS_UB
+
+HAZARDS = (READS_PAST_INPUT, TILE_EXCEEDS_UB)
+
+TEMPLATE: Template[Broadcast, schedules.Plan] = Template(
+    name="broadcast",
+    archs=ARCHS,
+    when="on architecture 3510",
+    plan=schedules.plan,
+    launch=wire.launch,
+    steps=steps.steps,
+    work=lambda problem: Work(problem.elements),
+    shares=wire.shares,
+)

@@ -1,0 +1,99 @@
+"""What an operator hands to the reduction engine: a shape in canonical form."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tiling_core.declarations import Call
+from tiling_core.dtypes import BYTES
+from tiling_core.engines.common import check_element_limit
+from tiling_core.errors import quote
+from tiling_core.hazards import Hazard
+from tiling_core.keys import PackedKey
+from tiling_core.structs import Members, Struct
+from tiling_core.tensors import Shape, Tensor, show_shape
+
+WRONG_AXIS_REDUCED = Hazard(
+    "wrong_axis_reduced", "An axis is named twice, and upstream then reduces another one as well."
+)
+MAX_RANK = 8
+MAX_POSITIONS = 9
+
+
+class Kernel(NamedTuple):
+    """One compiled graph of an operator.
+
+    `min_bytes` and `max_bytes` are its narrowest and widest elements. It keeps buffers for loading
+    the input, for widened values before the reduction, and for results after it. The engine's
+    members are nested in `struct` under the name `member`, if it has one.
+    """
+
+    min_bytes: int
+    max_bytes: int
+    load_buffers: int
+    work_buffers: int
+    result_buffers: int
+    variant: str
+    key: PackedKey
+    struct: Struct
+    member: str | None
+
+
+class Extras(NamedTuple):
+    """An operator's own key fields and members, and a `meanVar` to replace the engine's."""
+
+    key_values: tuple[int, ...] = ()
+    members: Members | None = None
+    mean_factor: float | None = None
+
+
+class Reduction(NamedTuple):
+    """In `dims`, even positions are kept and odd ones reduced; the first `padding` are filler."""
+
+    kernel: Kernel
+    element_bytes: int
+    shape: Shape
+    axes: Sequence[int]
+    dims: list[int]
+    padding: int
+    extras: Extras
+
+    @property
+    def outputs(self) -> int:
+        return math.prod(self.dims[::2])
+
+
+def reduction_of(
+    call: Call, kernel: Kernel, x: Tensor, axes: Sequence[int], extras: Extras
+) -> Reduction:
+    """Bring `x` to canonical form. `axes` are from 0 up, and may repeat."""
+    shape = x.shape or (1,)
+    check_element_limit(x, math.prod(filter(None, shape)))
+    reduced = set(axes)
+    lengths = [1] + [length for length in shape if length != 1]
+    marks = [False] + [axis in reduced for axis, length in enumerate(shape) if length != 1]
+    if len(reduced) < len(axes):
+        _mark_repeats(call, shape, axes, marks)
+    dims: list[int] = []
+    for length, is_reduced in zip(lengths, marks, strict=False):
+        if len(dims) % 2 == is_reduced:
+            dims.append(length)
+        else:
+            dims[-1] *= length
+    # Kernels exist for 1 to 4, 8 and 9 positions.
+    padding = {5: 4, 6: 2, 7: 2}.get(len(dims), 0)
+    return Reduction(kernel, BYTES[x.dtype], shape, axes, [1] * padding + dims, padding, extras)
+
+
+def _mark_repeats(call: Call, shape: Shape, axes: Sequence[int], marks: list[bool]) -> None:
+    """Quirk: a repeated axis is marked again by its old number, after 1s have been dropped."""
+    surviving = [axis for axis, length in enumerate(shape) if length != 1]
+    for axis, times in Counter(axes).items():
+        if times > 1 and axis < len(surviving) and not marks[axis + 1]:
+            marks[axis + 1] = True
+            message = (
+                f"axis {axis} is named {times} times in {quote(axes)}; upstream then also reduces "
+                f"axis {surviving[axis]} of {show_shape(shape)}. Name each axis once"
+            )
+            call.warnings.append(WRONG_AXIS_REDUCED.warning(message))

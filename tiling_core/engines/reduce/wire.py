@@ -1,0 +1,201 @@
+"""The reduction engine's key and struct: writing a plan into them, and reading shares back."""
+
+import math
+from typing import Any
+
+from tiling_core.arith import MIB, f32, round_up
+from tiling_core.declarations import Launch, Readback
+from tiling_core.engines.common import elements_before
+from tiling_core.engines.reduce.cuts import NO_CUT
+from tiling_core.engines.reduce.geometry import BLOCK_BYTES, LINE_BYTES
+from tiling_core.engines.reduce.problem import MAX_POSITIONS, Reduction
+from tiling_core.engines.reduce.tiler import Plan
+from tiling_core.errors import listed, refuse
+from tiling_core.hazards import TILE_EXCEEDS_UB, WORK_NOT_COVERED, WarningItem
+from tiling_core.keys import KEY_POINTER, Key, KeyFields, PackedKey, Param, flag, number
+from tiling_core.structs import FLOAT, INT32, INT64, UINT64, Member, Struct
+
+# By the number of canonical positions; 0 stands for an empty input.
+_PATTERNS = {0: 0, 1: 100, 2: 11, 3: 20, 4: 31, 8: 71, 9: 80}
+
+_ARRAY = (MAX_POSITIONS,)
+STRUCT = Struct(
+    "ReduceOpTilingData",
+    Member(UINT64, "factorACntPerCore", "kept tiles on a core"),
+    Member(UINT64, "factorATotalCnt", "kept tiles in all"),
+    Member(UINT64, "ubFactorA", "steps along the cut kept position in a tile"),
+    Member(UINT64, "factorRCntPerCore", "reduced tiles on a core, for each kept tile"),
+    Member(UINT64, "factorRTotalCnt", "reduced tiles for each kept tile"),
+    Member(UINT64, "ubFactorR", "steps along the cut reduced position in a tile"),
+    Member(UINT64, "groupR", "cores that share one kept tile"),
+    Member(UINT64, "outSize", "elements of the output"),
+    Member(UINT64, "basicBlock", "bytes of one load buffer"),
+    Member(UINT64, "resultBlock", "bytes of one result buffer"),
+    Member(INT32, "coreNum", "vector cores of the part"),
+    Member(INT32, "useNddma", "1 to copy with the multi-dimensional DMA"),
+    Member(FLOAT, "meanVar", "1 over the number of elements reduced into one"),
+    Member(UINT64, "shape", "the canonical shape: kept, reduced, kept and so on", _ARRAY),
+    Member(INT64, "stride", "the input's strides", _ARRAY),
+    Member(INT64, "dstStride", "the output's strides", _ARRAY),
+    Member(UINT64, "sliceNum", "slices of a strided view; 1 here", _ARRAY),
+    Member(UINT64, "sliceShape", "the shape of a slice", _ARRAY),
+    Member(UINT64, "sliceStride", "the strides of a slice", _ARRAY),
+)
+_ALL_ZERO = {m.name: [0] * MAX_POSITIONS if m.dims else 0 for m in STRUCT.members}
+
+
+def _loop_counts(positions: int) -> dict[int, range]:
+    """Give each compiled LoopARCount of a pattern, with its values of LoopInnerARCount."""
+    kept, reduced = range(1, (positions + 1) // 2 + 1), range(positions // 2 + 1)
+    alone = {10 * a: reduced for a in kept}
+    return alone | {11 * a + q: range(1) for a in kept for q in reduced[1:]} or {0: range(1)}
+
+
+def _compiled(fields: KeyFields) -> None:
+    pattern, loops, inner = fields["PatternID"], fields["LoopARCount"], fields["LoopInnerARCount"]
+    counts = _loop_counts(next(n for n, each in _PATTERNS.items() if each == pattern))
+    for name, value, legal in (
+        ("LoopARCount", loops, sorted(counts)),
+        ("LoopInnerARCount", inner, counts.get(loops, ())),
+    ):
+        if value not in legal:
+            message = f"this key, {fields}, names no kernel: {name} must then be {listed(legal)}"
+            raise refuse(KEY_POINTER, message, legal)
+    if not fields["IsContiguous"]:
+        message = (
+            "this is a real key, of a launch on a strided (non-contiguous) tensor: IsContiguous "
+            "is 0. This service covers contiguous tensors only"
+        )
+        raise refuse(KEY_POINTER, message, code="not_covered")
+
+
+def key_with(*params: Param) -> PackedKey:
+    return PackedKey(
+        flag("IsContiguous", "0 for a strided input"),
+        number(
+            "PatternID", 8, "the run of kept and reduced positions; 0 if empty", _PATTERNS.values()
+        ),
+        number(
+            "LoopARCount",
+            8,
+            "10 x the kept positions looped over, plus all the positions looped over where cores "
+            "share a kept tile",
+            {0, *_loop_counts(MAX_POSITIONS)},
+        ),
+        number("LoopInnerARCount", 8, "the reduced positions that one core loops over", range(5)),
+        *params,
+        compiled=_compiled,
+    )
+
+
+def key_of(problem: Reduction, plan: Plan) -> Key:
+    pack, own = problem.kernel.key.pack, problem.extras.key_values
+    if 0 in problem.dims:
+        return pack(1, 0, 0, 0, *own)
+    pattern = _PATTERNS[len(problem.dims)]
+    kept, reduced = plan.kept.position // 2 + 1, (plan.reduced.position + 1) // 2
+    if plan.sharing.groups > 1:
+        return pack(1, pattern, 11 * kept + reduced, 0, *own)
+    return pack(1, pattern, 10 * kept, reduced, *own)
+
+
+def launch(problem: Reduction, plan: Plan) -> Launch:
+    kernel, extras, outputs = problem.kernel, problem.extras, problem.outputs
+    members: dict[str, Any] = _members(problem, plan) if outputs else {**_ALL_ZERO}
+    if extras.mean_factor is not None:
+        members["meanVar"] = extras.mean_factor
+    if kernel.member:
+        members = {kernel.member: members, **(extras.members or {})}
+    shared, workspace = plan.sharing.groups > 1, 16 * MIB
+    if shared:
+        workspace += plan.platform.aiv_cores * round_up(outputs * kernel.max_bytes, LINE_BYTES)
+    key, warnings = key_of(problem, plan), _warnings(plan) if outputs else []
+    return Launch(
+        key, plan.sharing.cores, [workspace], kernel.struct, members, warnings, int(shared)
+    )
+
+
+def _warnings(plan: Plan) -> list[WarningItem]:
+    capacity = plan.budget.capacity
+    if plan.reduced.step == 0:
+        message = (
+            f"even the smallest tile is more than the {capacity} elements that a buffer holds, so "
+            "upstream stores ubFactorR 0 and the tiling covers nothing"
+        )
+        return [WORK_NOT_COVERED.warning(message)]
+    if plan.tile_elements > capacity:
+        message = f"a tile has {plan.tile_elements} elements, but a buffer holds {capacity}"
+        return [TILE_EXCEEDS_UB.warning(message)]
+    return []
+
+
+def uses_nddma(problem: Reduction, plan: Plan) -> bool:
+    """Say whether rows are too short for plain copies."""
+    geometry, dims = plan.geometry, problem.dims
+    block, depth = BLOCK_BYTES // problem.element_bytes, len(dims) - 1 - geometry.line
+    if 0 in dims:
+        return True
+    if dims[-1] >= block:
+        return False
+    if depth > 2 or (depth == 2 and geometry.line_step != 1):
+        return True
+    position, step, _ = plan.kept if len(dims) % 2 else plan.reduced
+    return step * math.prod(dims[position + 2 :: 2]) <= block
+
+
+def _members(problem: Reduction, plan: Plan) -> dict[str, Any]:
+    dims, tiled, sharing = problem.dims, plan.geometry.dims, plan.sharing
+    count, unused = len(dims), [0] * (MAX_POSITIONS - len(dims))
+    strides, output_strides = [1] * count + unused, [1] * count + unused
+    for i in range(count - 1, 0, -1):
+        strides[i - 1] = strides[i] * dims[i]
+        output_strides[i - 1] = output_strides[i] * (1 if i % 2 else dims[i])
+    filler, is_empty = problem.padding, 0 in dims
+    return {
+        "factorACntPerCore": sharing.kept_per_core,
+        "factorATotalCnt": sharing.kept_tiles,
+        "ubFactorA": plan.kept.step,
+        "factorRCntPerCore": sharing.reduced_per_core,
+        "factorRTotalCnt": sharing.reduced_tiles,
+        "ubFactorR": plan.reduced.step,
+        "groupR": sharing.groups,
+        "outSize": problem.outputs,
+        "basicBlock": plan.budget.load_bytes,
+        "resultBlock": plan.budget.result_bytes,
+        "coreNum": plan.platform.aiv_cores,
+        "useNddma": int(uses_nddma(problem, plan)),
+        "meanVar": f32(1 / float(math.prod(tiled[1::2]))),
+        "shape": tiled + [0] * (MAX_POSITIONS - len(tiled)),
+        "stride": strides,
+        "dstStride": [1] + [0] * (MAX_POSITIONS - 1) if is_empty else output_strides,
+        "sliceNum": [1] * count + unused,
+        "sliceShape": [tiled[0], *dims[1:], *unused],
+        "sliceStride": [strides[filler]] * filler + strides[filler:],
+    }
+
+
+def shares(problem: Reduction, tiling: Readback) -> list[int]:
+    """Count the elements in each core's kept tiles times those in its reduced tiles."""
+    members = tiling.decoded.get(problem.kernel.member or "", tiling.decoded)
+    dims, groups = [length for length in members["shape"] if length], members["groupR"]
+    if not groups or not members["ubFactorR"]:
+        return []
+    kept_loops, all_loops = divmod(tiling.key_fields["LoopARCount"], 10)
+    reduced_loops = all_loops - kept_loops if all_loops else tiling.key_fields["LoopInnerARCount"]
+
+    def elements(kind: str, position: int, run: int) -> int:
+        inner = math.prod(dims[position + 2 :: 2])
+        if position == NO_CUT.position:
+            return inner
+        each, count = members[f"factor{kind}CntPerCore"], members[f"factor{kind}TotalCnt"]
+        start, end = (
+            elements_before(min(n * each, count), dims[position], members[f"ubFactor{kind}"])
+            for n in (run, run + 1)
+        )
+        return (end - start) * inner
+
+    kept, reduced = 2 * max(kept_loops - 1, 0), 2 * reduced_loops - 1
+    return [
+        elements("A", kept, core // groups) * elements("R", reduced, core % groups)
+        for core in range(tiling.block_dim or 0)
+    ]

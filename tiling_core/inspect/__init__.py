@@ -1,0 +1,1 @@
+"""Making a tiling readable: explanations, pictures, C headers, and decoding of dumps."""

@@ -1,0 +1,132 @@
+"""A tiling as a self-contained header for C11 and C++."""
+
+import re
+from collections.abc import Iterator
+
+from tiling_core.errors import quote, refuse
+from tiling_core.keys import describe_key
+from tiling_core.pipeline import CANN_VERSION, Tiling
+from tiling_core.structs import FLOAT, Member, Scalar, Struct
+
+DEFAULT_NAME = "tiling_data"
+
+_IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
+# The keywords of both languages, and the macros that compilers and the included headers define.
+_RESERVED = frozenset(
+    """alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await
+    co_return co_yield compl concept const const_cast consteval constexpr constinit continue
+    decltype default delete do double dynamic_cast else enum explicit export extern false float for
+    friend goto if inline int linux long main mutable namespace new noexcept not not_eq nullptr
+    operator or or_eq private protected public register reinterpret_cast requires restrict return
+    short signed sizeof static static_assert static_cast std struct switch template this
+    thread_local throw true try typedef typeid typename typeof typeof_unqual union unix unsigned
+    using virtual void volatile while xor xor_eq NULL""".split()  # noqa: SIM905
+)
+_RESERVED_FORMS = re.compile(r".*__.*|.*_t|.*_|[A-Z0-9_]+_(MIN|MAX|WIDTH|C)")
+# GCC, Clang and MSVC all have these; <math.h> would claim short names such as exp and y1.
+_NON_FINITE = {
+    "inf": "__builtin_huge_valf()",
+    "-inf": "-__builtin_huge_valf()",
+    "nan": '__builtin_nanf("0")',
+}
+
+
+def as_c_header(tiling: Tiling, name: str = DEFAULT_NAME) -> str:
+    launch, platform = tiling.launch, tiling.call.platform
+    structs = list(dict.fromkeys(_nested_first(launch.struct)))
+    _check_name(name, structs)
+    constant = _initialiser(launch.struct, (), tiling.data, 0, "")
+    facts = [
+        f"{tiling.op.name} on {platform.name} ({platform.aic_cores} cube cores, "
+        f"{platform.aiv_cores} vector cores, {platform.ub_bytes} bytes of UB),",
+        f"as CANN {CANN_VERSION} tiles it. Made by ascend-tiling, for a little-endian target.",
+        *(f"Warning: {warning['code']}" for warning in tiling.call.warnings),
+    ]
+    blocks = [
+        "\n".join(f"// {fact}" for fact in facts),
+        f"#ifndef ASCEND_TILING_H_{name}\n#define ASCEND_TILING_H_{name}",
+        "#include <stdbool.h>\n#include <stdint.h>",
+        *map(_typedef, structs),
+        f"static const {launch.struct.name} {name} = {constant};",
+        "\n".join(_launch_constants(tiling, name)),
+        "#endif",
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _check_name(name: str, structs: list[Struct]) -> None:
+    if not _IDENTIFIER.fullmatch(name):
+        rule = "must be a C identifier: a letter, then up to 63 letters, digits or underscores"
+    elif name in _RESERVED or _RESERVED_FORMS.fullmatch(name):
+        rule = "C or C++ reserves that word"
+    elif any(name == struct.name for struct in structs):
+        rule = "that is the name of one of the header's structs"
+    else:
+        return
+    raise refuse("", f"the parameter name is {quote(name)}, but {rule}")
+
+
+def _nested_first(struct: Struct) -> Iterator[Struct]:
+    for member in struct.members:
+        if isinstance(member.type, Struct):
+            yield from _nested_first(member.type)
+    yield struct
+
+
+def _typedef(struct: Struct) -> str:
+    """Guard each struct by name and size, so that several headers can be included together."""
+    guard = f"ASCEND_TILING_STRUCT_{struct.name}_{struct.size}"
+    members = "".join(_declaration(struct, member) for member in struct.members)
+    definition = f"typedef struct {struct.name} {{\n{members}}} {struct.name};"
+    return f"#ifndef {guard}\n#define {guard}\n{definition}\n#endif"
+
+
+def _declaration(struct: Struct, member: Member) -> str:
+    dims = "".join(f"[{length}]" for length in member.dims)
+    comment = f"{struct.offsets[member.name]}: {member.meaning}"
+    return f"    {member.type.name} {member.name}{dims};  // {comment}\n"
+
+
+def _initialiser(
+    kind: Scalar | Struct, dims: tuple[int, ...], data: bytes, at: int, indent: str
+) -> str:
+    """Write values by position, which both languages take. An array ends with its last non-zero."""
+    inner = indent + "    "
+    if dims:
+        stride = Member(kind, "", "", dims[1:]).size
+        count = max(-(-len(data[at : at + dims[0] * stride].rstrip(b"\0")) // stride), 1)
+        items = [_initialiser(kind, dims[1:], data, at + n * stride, inner) for n in range(count)]
+        if isinstance(kind, Scalar) and len(dims) == 1:
+            return f"{{{', '.join(items)}}}"
+        return "{\n" + "".join(f"{inner}{item},\n" for item in items) + indent + "}"
+    if isinstance(kind, Scalar):
+        return _literal(kind, kind.read(data, at))
+    lines = []
+    for member in kind.members:
+        value = _initialiser(member.type, member.dims, data, at + kind.offsets[member.name], inner)
+        lines.append(f"{inner}/* {member.name} */ {value},\n")
+    return "{\n" + "".join(lines) + indent + "}"
+
+
+def _literal(kind: Scalar, value: float | str) -> str:
+    if isinstance(value, str):
+        return _NON_FINITE[value]
+    if kind is FLOAT:
+        # Nine digits name one binary32 exactly.
+        digits = f"{value:.9g}"
+        return f"{digits}f" if "." in digits or "e" in digits else f"{digits}.0f"
+    if value == -(2**63):
+        return "INT64_MIN"
+    return f"{value}u" if value >= 2**63 else str(value)
+
+
+def _launch_constants(tiling: Tiling, name: str) -> Iterator[str]:
+    launch = tiling.launch
+    if launch.key is None:
+        yield "// This is the content of a tensor: nothing is launched, so there is no key."
+        return
+    yield f"static const uint64_t {name}_key = {launch.key[0]}u;  // {describe_key(launch.key)}"
+    yield f"static const uint32_t {name}_block_dim = {launch.block_dim}u;"
+    yield f"static const uint32_t {name}_schedule_mode = {launch.schedule_mode}u;"
+    yield f"static const uint32_t {name}_local_memory_size = {launch.local_memory_size}u;"
+    yield f"static const uint64_t {name}_workspace = {sum(launch.workspaces)}u;"

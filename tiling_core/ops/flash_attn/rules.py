@@ -1,0 +1,213 @@
+"""FlashAttn's rules, by subject. Each checker adds its faults to the call."""
+
+import math
+from bisect import bisect
+
+from tiling_core.arith import unsigned
+from tiling_core.declarations import Call
+from tiling_core.errors import Fault, listed
+from tiling_core.hazards import VALUE_WRAPPED
+from tiling_core.layouts import Expected, Layout, Relation, compare
+from tiling_core.ops.flash_attn.parse import Parsed
+from tiling_core.ops.flash_attn.signature import (
+    HEAD_SIZES,
+    MASK_SIDE,
+    NO_MASK,
+    PAGED_LAYOUTS,
+    WINDOW,
+)
+from tiling_core.tensors import Shape, show_shape
+
+_BLOCK_TABLE = Layout("block table", ("B", "pages"))
+_LIMITS = {"N": 2**32, "T": 2**32, "Bn": 2**31}
+_NZ_BLOCK = 16
+_PAGE_SIZES = range(16, 1025, 16)
+
+
+def check_presence(
+    call: Call, name: str, wanted: bool, because: str, shape: Shape | str = "", dtype: str = "int32"
+) -> bool:
+    """Check that an input is there exactly when wanted; give whether it is there to be read."""
+    present = name in call.inputs
+    if present != wanted and (pointer := f"/inputs/{name}") not in call.unread:
+        if present:
+            message = f"{name} is given, but must be left out {because}"
+        else:
+            dims = shape if isinstance(shape, str) else show_shape(shape)
+            tensor = f'{{"shape": {dims}, "dtype": "{dtype}"}}'
+            message = f'{name} is needed {because}; add "{name}": {tensor}'
+        call.faults.append(Fault(pointer, message))
+    return present and wanted
+
+
+def check_at_least(call: Call, name: str, least: int, meaning: str) -> bool:
+    """Check an integer attribute's lower bound; give whether the attribute is sound."""
+    value = call.attrs.get(name)
+    if value is not None and value < least:
+        message = f"{name} is {value}, but must be {least} ({meaning}) or more"
+        call.faults.append(Fault(f"/attrs/{name}", message))
+    return value is not None and value >= least
+
+
+def nearest_divisors(number: int, near: int) -> list[int]:
+    """Give the divisors just below and above `near`: (32, 6) -> [4, 8]."""
+    small = [n for n in range(1, math.isqrt(number) + 1) if number % n == 0]
+    divisors = sorted({*small, *(number // n for n in small)})
+    above = bisect(divisors, near)
+    return divisors[above - 1 : above + 1]
+
+
+def check_shapes(call: Call, parsed: Parsed) -> None:
+    q, head_size = parsed.q, None
+    if q:
+        head_size = q["D"] if q["D"] in HEAD_SIZES else None
+        if head_size is None:
+            message = f"q: the head size D is {q['D']}, but must be {listed(HEAD_SIZES)}"
+            call.faults.append(Fault("/inputs/q/shape", message, HEAD_SIZES))
+        if parsed.layout_q and max(call.inputs["q"].shape) >> 32:
+            limits = {axis: Expected(2**32, "", Relation.LESS) for axis in "NST"}
+            call.faults += compare(call.inputs["q"], parsed.layout_q, limits).values()
+    k_faults = _check_k(call, parsed, head_size)
+    call.faults += k_faults.values()
+    _check_v(call, parsed, set(k_faults))
+
+
+def _check_k(call: Call, parsed: Parsed, head_size: int | None) -> dict[str, Fault]:
+    q, k, layout = parsed.q, parsed.k, parsed.layout_kv
+    if not (k and layout):
+        return {}
+    tensor, expected = call.inputs["k"], {}
+    if k.get("D0", _NZ_BLOCK) != _NZ_BLOCK:
+        expected["D0"] = Expected(_NZ_BLOCK)
+    elif head_size and k["D"] != head_size:
+        expected["D"] = Expected(head_size, "q")
+    if parsed.batch and k.get("B", parsed.batch) != parsed.batch:
+        expected["B"] = Expected(parsed.batch, "q")
+    if max(tensor.shape) >> 31:
+        expected |= {axis: Expected(limit, "", Relation.LESS) for axis, limit in _LIMITS.items()}
+    faults = compare(tensor, layout, expected) if expected else {}
+    if q and q["N"] % k["N"] and "N" not in faults and q["N"] < _LIMITS["N"]:
+        message = f"k has {k['N']} heads, which does not divide the {q['N']} heads of q"
+        close = listed(nearest_divisors(q["N"], k["N"]))
+        faults["N"] = Fault("/inputs/k/shape", f"{message} (try {close})")
+    if k.get("Bs", _PAGE_SIZES[0]) not in _PAGE_SIZES:
+        page = min(_PAGE_SIZES, key=lambda size: abs(size - k["Bs"]))
+        message = f"k: the page size Bs is {k['Bs']}, but must be a multiple of 16 from 16 to 1024"
+        faults["Bs"] = Fault("/inputs/k/shape", f"{message} (try {page})")
+    return faults
+
+
+def _check_v(call: Call, parsed: Parsed, wrong_in_k: set[str]) -> None:
+    """v must be shaped like k, on the axes where k is right."""
+    k, v, layout = call.inputs.get("k"), call.inputs.get("v"), parsed.layout_kv
+    if v is None or (k and v.shape == k.shape):
+        return
+    if layout:
+        if wrong_in_k & {"D", "D0"}:
+            wrong_in_k |= {"D", "D0", "D1"}
+        sound = [axis for axis in layout.axes if axis not in wrong_in_k]
+        expected = {axis: Expected(parsed.k[axis], "k") for axis in sound} if parsed.k else {}
+        call.faults += compare(v, layout, expected).values()
+    elif k and 0 not in k.shape:
+        message = f"v is {show_shape(v.shape)}, but must be shaped like k, {show_shape(k.shape)}"
+        call.faults.append(Fault("/inputs/v/shape", message))
+
+
+def check_lengths(call: Call, parsed: Parsed) -> None:
+    batch = parsed.batch
+    for name, attr, layout in (
+        ("cu_seqlens_q", "layout_q", parsed.layout_q),
+        ("cu_seqlens_kv", "layout_kv", parsed.layout_kv),
+    ):
+        if layout and (layout.name == "TND" or name in call.inputs):
+            shape, because = (batch + 1,) if batch else "[B + 1]", f"with {attr} {layout.name}"
+            if check_presence(call, name, layout.name == "TND", because, shape):
+                _check_length_tensor(call, parsed, name, 1)
+    for name in ("seqused_q", "seqused_kv"):
+        if name in call.inputs:
+            _check_length_tensor(call, parsed, name, 0)
+    for name in ("max_seqlen_q", "max_seqlen_kv"):
+        check_at_least(call, name, -1, "unknown")
+
+
+def _check_length_tensor(call: Call, parsed: Parsed, name: str, extra: int) -> None:
+    shape, batch = call.inputs[name].shape, parsed.batch
+    if len(shape) == 1 and (batch is None or shape[0] == batch + extra):
+        return
+    if len(shape) == 1 and batch and unsigned(shape[0], 32) == batch + extra:
+        message = f"{name} has {shape[0]} elements, which upstream counts as {batch + extra}"
+        call.warnings.append(VALUE_WRAPPED.warning(message))
+        return
+    wanted = "[B + 1]" if extra else "[B]"
+    if batch:
+        wanted += f", which is [{batch + extra}]: {parsed.batch_source} gives a batch of {batch}"
+    message = f"{name} has the shape {show_shape(shape)}, but must be {wanted}"
+    call.faults.append(Fault(f"/inputs/{name}/shape", message))
+
+
+def check_paging(call: Call, parsed: Parsed) -> None:
+    layout, batch = parsed.layout_kv, parsed.batch
+    paged = layout is not None and layout.name in PAGED_LAYOUTS
+    if layout is None or not (paged or "block_table" in call.inputs):
+        return
+    because = f"with layout_kv {layout.name}"
+    if check_presence(call, "block_table", paged, because, f"[{batch or 'B'}, pages]"):
+        table = call.inputs["block_table"]
+        if len(table.shape) != 2 or table.shape[0] != batch or table.shape[1] < 1:
+            expected = {"B": Expected(batch, parsed.batch_source)} if batch else {}
+            expected["pages"] = Expected(1, "", Relation.GREATER_EQUAL)
+            call.faults += compare(table, _BLOCK_TABLE, expected).values()
+    if paged:
+        check_presence(call, "seqused_kv", True, because, (batch,) if batch else "[B]")
+
+
+def check_mask(call: Call, _: Parsed) -> None:
+    mode, square = call.attrs.get("mask_mode"), (MASK_SIDE, MASK_SIDE)
+    if mode is None:
+        readable = "attn_mask" in call.inputs
+    else:
+        because = f"with mask_mode {mode}"
+        readable = check_presence(call, "attn_mask", mode != NO_MASK, because, square, "int8")
+    if readable and (shape := call.inputs["attn_mask"].shape) != square:
+        message = (
+            f"attn_mask is {show_shape(shape)}, but must be {show_shape(square)} whatever the "
+            "sequence lengths: the kernel cuts every block's mask out of that one triangle"
+        )
+        call.faults.append(Fault("/inputs/attn_mask/shape", message))
+    for name in ("win_left", "win_right"):
+        reach = call.attrs.get(name, -1)
+        if reach != -1 and mode not in (WINDOW, None):
+            message = f"{name} is {reach}, but must be -1 with mask_mode {mode}; a window is mode 4"
+            call.faults.append(Fault(f"/attrs/{name}", message, (-1,)))
+        elif reach < -1:
+            check_at_least(call, name, -1, "unlimited")
+
+
+def check_extras(call: Call, _: Parsed) -> None:
+    if "sinks" in call.inputs:
+        call.faults[:] = [f for f in call.faults if not f.pointer.startswith("/inputs/sinks/")]
+        message = "sinks is given, but this release of CANN does not support it; leave it out"
+        call.faults.append(Fault("/inputs/sinks", message))
+    metadata = call.inputs.get("metadata")
+    if metadata and (len(metadata.shape) != 1 or metadata.shape[0] == 0):
+        message = f"metadata is {show_shape(metadata.shape)}, but must be [n] with n at least 1"
+        call.faults.append(Fault("/inputs/metadata/shape", message))
+
+
+def check_outputs(call: Call, parsed: Parsed) -> None:
+    if call.outputs is None:
+        return
+    out, q, layout = call.outputs.get("attn_out"), parsed.q, parsed.layout_out
+    if out and q and layout and out.shape != layout.shape(q):
+        unsound = {"B"} if parsed.batch is None else set()
+        unsound |= {"D"} if q["D"] not in HEAD_SIZES else set()
+        expected = {axis: Expected(q[axis], "q") for axis in layout.axes if axis not in unsound}
+        call.faults += compare(out, layout, expected).values()
+    lse = "/outputs/softmax_lse"
+    wanted = call.attrs.get("return_softmax_lse") and lse not in call.unread
+    if wanted and "softmax_lse" not in call.outputs:
+        message = "return_softmax_lse is 1, so the given outputs must include softmax_lse (float32)"
+        call.faults.append(Fault(lse, f"{message}; or leave outputs out"))
+
+
+CHECKERS = (check_shapes, check_lengths, check_paging, check_mask, check_extras, check_outputs)

@@ -1,0 +1,57 @@
+"""FlashAttnMetadata's declaration."""
+
+from tiling_core.declarations import Call, Inferred, Operator, Template, Work
+from tiling_core.errors import counted, refuse
+from tiling_core.ops.flash_attn import examples
+from tiling_core.ops.flash_attn_metadata import explain, quirks, schedule, wire
+from tiling_core.ops.flash_attn_metadata.problem import (
+    MAX_OUTPUT_BYTES,
+    Workload,
+    read_workload,
+    too_large,
+)
+from tiling_core.ops.flash_attn_metadata.rules import SIGNATURE, check_rules
+
+_OUTPUT = "/outputs/metadata/shape"
+
+
+def _check(call: Call) -> tuple[Workload, Inferred | None]:
+    lengths = check_rules(call)
+    if (given := call.given_output) and 4 * given.elements > MAX_OUTPUT_BYTES:
+        raise too_large(_OUTPUT, f"a metadata of {given.elements} words", MAX_OUTPUT_BYTES, "bytes")
+    work = read_workload(call, *lengths)
+    call.warnings += quirks.find_quirks(call, work)
+    words = wire.words_for(len(work.sections))
+    if given and given.elements < words:
+        sections = counted(len(work.sections), "section")
+        raise refuse(_OUTPUT, f"metadata has {given.elements} words, but {sections} need {words}")
+    # A longer tensor is normal, as callers size it for the worst case, so it is not compared.
+    return work, None if given else {"metadata": ((words,), "int32")}
+
+
+OPERATOR = Operator(
+    name="FlashAttnMetadata",
+    summary="FlashAttn's schedule: which core computes which blocks, and merges which rows.",
+    tag="Attention",
+    notes=examples.SCHEDULE_NOTES,
+    signature=SIGNATURE,
+    examples=examples.SCHEDULES,
+    hazards=quirks.HAZARDS,
+    check=_check,
+    checks_past_faults=True,
+    slow=True,
+    templates=[
+        Template(
+            name="section stream-K",
+            plan=schedule.plan,
+            launch=wire.launch,
+            steps=explain.steps,
+            work=lambda work: Work(work.blocks.total_cost, "cost units", "cube"),
+            shares=explain.shares,
+            grid=explain.grid,
+        )
+    ],
+    key=None,
+    structs=[wire.struct_with(1)],
+    struct_for_data=wire.struct_for_data,
+)

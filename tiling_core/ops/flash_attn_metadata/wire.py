@@ -1,0 +1,153 @@
+"""The layout of the `metadata` tensor, and writing a schedule into it."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from tiling_core.arith import ceil_div
+from tiling_core.declarations import Launch
+from tiling_core.errors import refuse
+from tiling_core.hazards import VALUE_WRAPPED
+from tiling_core.ops.flash_attn_metadata.problem import MAX_SECTIONS, Workload
+from tiling_core.ops.flash_attn_metadata.schedule import MAX_CUBES, MAX_VECTORS, Plan, Section
+from tiling_core.structs import UINT32, Decoded, Leaf, Member, Members, Struct
+
+_RECORD_WORDS = 16
+_RECORD_BYTES = 4 * _RECORD_WORDS
+
+
+def _record(name: str, **meanings: str) -> Struct:
+    unused = Member(UINT32, "reserved", "0", (_RECORD_WORDS - len(meanings),), shown=False)
+    return Struct(name, *(Member(UINT32, word, text) for word, text in meanings.items()), unused)
+
+
+_HEAD = _record(
+    "HeadMetadata",
+    sectionNum="sections: runs of heads that share the L2 cache",
+    isFd="1 if any row is split across cores",
+    mBaseSize="query lines in a block",
+    s2BaseSize="KV tokens in a block",
+)
+_CUBE = _record(
+    "FaMetadata",
+    bn2Start="the head at which this cube core starts",
+    mStart="the row at which it starts",
+    s2Start="the column at which it starts",
+    bn2End="the head at which it ends",
+    mEnd="the row at which it ends",
+    s2End="the column before which it ends",
+    firstFdDataWorkspaceIdx="the workspace slot for its first part of a split row",
+)
+_VECTOR = _record(
+    "FdMetadata",
+    bn2Idx="the head of the split row that this vector core merges",
+    mIdx="the row",
+    workspaceIdx="the slot of the row's first part",
+    workspaceNum="the row's number of parts",
+    mStart="this core's first line within the row",
+    mNum="this core's number of lines",
+)
+_TABLES = {"faMetadata": (_CUBE, MAX_CUBES), "fdMetadata": (_VECTOR, MAX_VECTORS)}
+
+
+class _Metadata(Struct):
+    """Upstream zeroes the whole tensor first, and a decoded table ends at its last used record."""
+
+    def decode(self, data: bytes, start: int = 0) -> Decoded:
+        decoded: Decoded = {"headMetadata": _HEAD.decode(data, start)}
+        for member in self.members[1:3]:
+            record, count = _TABLES[member.name]
+            first, size = start + self.offsets[member.name], count * _RECORD_BYTES
+            tables = (data[at : at + size] for at in range(first, first + member.size, size))
+            decoded[member.name] = [
+                [record.decode(table, n * _RECORD_BYTES) for n in range(_used_records(table))]
+                for table in tables
+            ]
+        return decoded
+
+    def written(self, values: Members) -> Iterator[Leaf]:
+        whole = {**values}
+        for name, (record, count) in _TABLES.items():
+            blank = record.decode(bytes(_RECORD_BYTES))
+            whole[name] = [used + [blank] * (count - len(used)) for used in values[name]]
+        return super().written(whole)
+
+
+def _used_records(table: bytes) -> int:
+    return ceil_div(len(table.rstrip(b"\0")), _RECORD_BYTES)
+
+
+def words_for(sections: int) -> int:
+    return _RECORD_WORDS * (1 + sections * (MAX_CUBES + MAX_VECTORS))
+
+
+@lru_cache(maxsize=64)
+def struct_with(sections: int, spare_words: int = 0) -> Struct:
+    spare = Member(UINT32, "unused", "the rest of a longer tensor", (spare_words,), shown=False)
+    return _Metadata(
+        "FlashAttnMetadata",
+        Member(_HEAD, "headMetadata", "the header"),
+        Member(_CUBE, "faMetadata", "by section, each cube core's work", (sections, MAX_CUBES)),
+        Member(_VECTOR, "fdMetadata", "by section, each vector core's", (sections, MAX_VECTORS)),
+        *[spare] * bool(spare_words),
+    )
+
+
+def struct_for_data(data: bytes) -> Struct:
+    sections = int.from_bytes(data[:4], "little")
+    if not 1 <= sections <= MAX_SECTIONS:
+        message = f"the first word, sectionNum, is {sections}, but must be 1 to {MAX_SECTIONS}"
+        raise refuse("/tiling_data", message)
+    return struct_with(sections)
+
+
+def _cube_records(section: Section) -> list[Members]:
+    records: list[Members] = []
+    start = (section.heads.start, 0, 0)
+    for (end, _, _), slot in zip(section.stops, section.slots, strict=True):
+        records.append(
+            {
+                "bn2Start": start[0],
+                "mStart": start[1],
+                "s2Start": start[2],
+                "bn2End": end[0],
+                "mEnd": end[1],
+                "s2End": end[2],
+                "firstFdDataWorkspaceIdx": slot,
+            }
+        )
+        start = end
+    return records
+
+
+def _vector_records(section: Section) -> list[Members]:
+    return [
+        {
+            "bn2Idx": task.head,
+            "mIdx": task.row,
+            "workspaceIdx": task.slot,
+            "workspaceNum": task.parts,
+            "mStart": first_line,
+            "mNum": lines,
+        }
+        for task, first_line, lines in section.merges
+    ]
+
+
+def launch(work: Workload, plan: Plan) -> Launch:
+    sections, geometry = plan.sections, work.blocks.geometry
+    members = {
+        "headMetadata": {
+            "sectionNum": len(sections),
+            "isFd": int(any(section.merges for section in sections)),
+            "mBaseSize": geometry.height,
+            "s2BaseSize": geometry.width,
+        },
+        "faMetadata": [*map(_cube_records, sections)],
+        "fdMetadata": [*map(_vector_records, sections)],
+    }
+    warnings = []
+    if (most := max(section.blocks for section in sections)) >> 32:
+        message = f"a section has {most} live blocks, of which count upstream keeps 32 bits"
+        warnings.append(VALUE_WRAPPED.warning(message))
+    spare = work.output_words - words_for(len(sections)) if work.output_words else 0
+    return Launch(None, None, [], struct_with(len(sections), spare), members, warnings, None)
