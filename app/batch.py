@@ -1,0 +1,101 @@
+"""A batch: cutting its bytes into lines, and answering one line."""
+
+import codecs
+import json
+from typing import Any, NamedTuple
+
+from app import jsontext
+from app.problems import problem_document, too_large
+from app.schemas import read_sound_line
+from tiling_core import TilingError
+from tiling_core.declarations import Operator
+from tiling_core.errors import refuse
+from tiling_core.form import Request, check_case, check_form, check_id
+from tiling_core.pipeline import answer, run
+from tiling_core.registry import find_operator
+
+_BYTES_TO_DETECT = 4
+
+
+class LineSplitter:
+    """Gives the non-blank lines, in UTF-8, of a text that arrives in pieces.
+
+    Of a line over the limit it keeps just enough to show that.
+    """
+
+    def __init__(self, max_line_bytes: int) -> None:
+        self._kept = max_line_bytes + 1
+        self._start: bytes | None = b""
+        self._decoder: codecs.IncrementalDecoder | None = None
+        self._partial = bytearray()
+
+    def feed(self, data: bytes, final: bool = False) -> list[bytes]:
+        data = self._as_utf8(data, final)
+        end = len(data) if final else max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        lines = []
+        if end or final:
+            whole = b"".join((self._partial, data[:end]))
+            if not whole.isspace():
+                lines = [line[: self._kept] for line in filter(bytes.strip, whole.splitlines())]
+            self._partial.clear()
+        self._partial += data[end : end + max(self._kept - len(self._partial), 0)]
+        return lines
+
+    def _as_utf8(self, data: bytes, final: bool) -> bytes:
+        if self._start is not None:
+            data = self._start = self._start + data
+            if len(data) < _BYTES_TO_DETECT and not final:
+                return b""
+            self._start, encoding = None, json.detect_encoding(data)
+            if not encoding.startswith("utf-8"):
+                self._decoder = codecs.getincrementaldecoder(encoding)("surrogatepass")
+            data = data.removeprefix(codecs.BOM_UTF8)
+        if self._decoder is None:
+            return data
+        try:
+            return self._decoder.decode(data, final).encode(errors="surrogatepass")
+        except UnicodeDecodeError as error:
+            message = f"the batch starts as {error.encoding}, but is not: {error.reason}"
+            raise refuse("", message, code="malformed_json") from None
+
+
+class Case(NamedTuple):
+    """A line that has been read: an operator with its request, or the reason that it has none."""
+
+    id: str | int | None
+    work: tuple[Operator[Any], Request] | TilingError
+
+    @property
+    def slow(self) -> bool:
+        return type(self.work) is tuple and self.work[0].slow
+
+
+def read_case(line: bytes, max_bytes: int) -> Case:
+    if len(line) > max_bytes:
+        return Case(None, too_large("the line", max_bytes, "bytes", "max_request_bytes"))
+    case_id = None
+    try:
+        if sound := read_sound_line(line):
+            case_id = sound.get("id")
+            return Case(case_id, (find_operator(sound["op"]), sound["request"]))
+        given = jsontext.parse(line)
+        if isinstance(given, dict) and given.get("id") is not None:
+            case_id = check_id(given["id"], "/id")
+        fields = check_case(given)
+        return Case(case_id, (find_operator(fields["op"]), check_form(fields["request"])))
+    except TilingError as error:
+        return Case(case_id, error)
+
+
+def answer_case(index: int, case: Case, decoded: bool) -> tuple[bytes, str | None]:
+    """Give the answer as one line of JSON, and the error's code if the case was refused."""
+    case_id, work = case
+    line: dict[str, Any] = {"index": index} if case_id is None else {"index": index, "id": case_id}
+    try:
+        if isinstance(work, TilingError):
+            raise work
+        line["result"] = answer(run(*work), decoded)
+    except TilingError as error:
+        line["error"] = problem_document(error)
+        return jsontext.encode(line) + b"\n", error.code
+    return jsontext.encode(line) + b"\n", None

@@ -1,0 +1,204 @@
+"""The schemas of answers, and of the bodies whose form the core checks. They only document."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.schemas import CaseId, PlatformOverride, TilingRequest
+from tiling_core.inspect.dumps import ENCODINGS
+
+
+class _Closed(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Fault(_Closed):
+    pointer: str = Field(description="A JSON pointer into the body; empty for the path or query.")
+    message: str
+    allowed: list[str | int] = Field([], description="The legal values, where they are few.")
+
+
+class Problem(_Closed):
+    """An RFC 9457 problem document. `errors` has the root cause first."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    code: str
+    errors: list[Fault]
+
+
+class TilingWarning(_Closed):
+    """The bytes are CANN's, but something is wrong with them or with the launch."""
+
+    code: str
+    message: str
+
+
+class PlatformUsed(_Closed):
+    name: str
+    aic_cores: int
+    aiv_cores: int
+    ub_bytes: int
+
+
+class Output(_Closed):
+    shape: list[int]
+    dtype: str
+
+
+class _Launch(_Closed):
+    tiling_key: int | None = Field(description="Which compiled variant of the kernel runs.")
+    block_dim: int | None = Field(description="How many cores are launched.")
+    schedule_mode: int | None = Field(description="1 where they must be scheduled together.")
+    local_memory_size: int
+    workspaces: list[int] = Field(description="Bytes of device scratch memory.")
+    warnings: list[TilingWarning]
+
+
+class Tiling(_Launch):
+    op: str
+    cann_version: str
+    platform: PlatformUsed
+    key_fields: dict[str, int] = Field(description="A packed key's template parameters.")
+    tiling_data: str = Field(description="The struct's bytes, in base64.")
+    struct: str
+    decoded: dict[str, Any] = Field({}, description="The struct's members, by CANN's names.")
+    outputs: dict[str, Output]
+
+
+class BatchAnswer(_Closed):
+    """One line of the answer to a batch, with either `result` or `error`."""
+
+    index: int
+    id: CaseId | None = None
+    result: Tiling | None = None
+    error: Problem | None = None
+
+
+class CoreWork(_Closed):
+    core: int
+    work: int
+
+
+class Explanation(_Closed):
+    template: str
+    steps: list[str]
+    unit: str
+    total_work: int
+    cores_available: int
+    cores: list[CoreWork] = Field(description="The cores that get work, read from the tiling data.")
+    balance: float | None = Field(description="total_work / (cores_available * the largest work).")
+    warnings: list[TilingWarning]
+
+
+class DecodeRequest(_Closed):
+    tiling_data: str | list[int] | None = Field(
+        None, description="As pasted, log prefixes and all."
+    )
+    encoding: str | None = Field(None, json_schema_extra={"enum": [*ENCODINGS, None]})
+    offset: int | None = Field(None, ge=0, description="The byte at which the struct starts.")
+    tiling_key: int | str | None = Field(None, description="A number, or a decimal or 0x string.")
+    block_dim: int | None = Field(None, ge=0)
+    request: TilingRequest | None = Field(None, description="The request to compare with.")
+
+
+class Difference(_Closed):
+    field: str
+    got: int | float | str
+    expected: int | float | str | None
+
+
+class Decoding(_Closed):
+    struct: str | None = Field(description="Null where neither key nor data tells it.")
+    decoded: dict[str, Any] | None = Field(description="Null where no data was given.")
+    key_fields: dict[str, int]
+    trailing_bytes: int
+    encoding: str = Field("", description="How the data was read.")
+    offset: int = Field(0, description="Where in the data the struct was found.")
+    differences: list[Difference] = Field([], description="Present where `request` was given.")
+
+
+class ToolkitTensor(BaseModel):
+    shape: list[int] | None = None
+    dtype: str | None = None
+    format: str | None = None
+    const_value: Any = None
+    const_value_null_desc: Any = None
+    is_null_output: bool | None = None
+
+
+class ToolkitAttr(BaseModel):
+    name: str
+    dtype: str | None = None
+    value: Any = None
+    value_null_desc: Any = None
+
+
+class ToolkitCall(_Closed):
+    platform: str | PlatformOverride
+    optype: str
+    inputs: list[ToolkitTensor | None] | None = None
+    outputs: list[ToolkitTensor | None] | None = None
+    attrs: list[ToolkitAttr | None] | None = None
+    compile_info: Any = None
+    extra_params: dict[str, Any] | None = None
+
+
+class RunInfo(_Launch):
+    tiling_data: str = Field(description="The struct's bytes, in hex.")
+    tiling_cond: Literal[0]
+    aicpu_block_dim: Literal[0]
+    clear_atomic: Literal[True]
+
+
+class Platform(PlatformUsed):
+    family: str
+    arch: int
+    split_cores: bool
+    l1_bytes: int
+    l0a_bytes: int
+    l0b_bytes: int
+    l0c_bytes: int
+    l2_bytes: int
+    system_workspace_bytes: int
+
+
+class PlatformList(_Closed):
+    platforms: list[Platform]
+
+
+class PlatformDetail(Platform):
+    ops: list[str]
+
+
+class OperatorSummary(_Closed):
+    name: str
+    summary: str
+    families: list[str]
+
+
+class OperatorList(_Closed):
+    ops: list[OperatorSummary]
+
+
+class OperatorDetail(OperatorSummary):
+    inputs: list[dict[str, Any]]
+    outputs: list[dict[str, Any]]
+    attrs: list[dict[str, Any]]
+    dtype_rows: dict[str, list[dict[str, Any]]] = Field(description="By family.")
+    key_fields: list[dict[str, Any]] = Field(description="The parameters of a packed key.")
+    keys: list[dict[str, Any]] = Field(description="The plain keys, where the key is not packed.")
+    structs: list[dict[str, Any]]
+    warnings: list[dict[str, str]]
+    examples: list[TilingRequest]
+
+
+class Health(_Closed):
+    status: Literal["ok"]
+
+
+class Version(_Closed):
+    version: str
+    cann_version: str

@@ -1,0 +1,102 @@
+"""An operator's own request schema and description, from its declaration."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tiling_core.catalog import port_dtypes
+from tiling_core.declarations import Operator
+from tiling_core.errors import listed
+from tiling_core.signature import Attr, Port, Signature
+from tiling_core.values import NON_FINITE
+
+Schema = dict[str, Any]
+
+_ATTR_SCHEMAS: dict[str, Schema] = {
+    "int": {"type": "integer", "format": "int64"},
+    "float": {"anyOf": [{"type": "number"}, {"type": "string", "enum": [*NON_FINITE]}]},
+    "bool": {"type": "boolean"},
+    "string": {"type": "string"},
+    "list_int": {"type": "array", "items": {"type": "integer", "format": "int64"}},
+}
+
+
+def ref(name: str) -> Schema:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def request_schema(op: Operator[Any]) -> Schema:
+    signature = op.signature
+    parts = {
+        "inputs": _tensors(signature, signature.inputs, is_input=True),
+        "outputs": _tensors(signature, signature.outputs, is_input=False),
+        "attrs": _object(
+            {attr.name: (_attr(attr), attr.default is None) for attr in signature.attrs}
+        ),
+    }
+    members = {
+        name: (part, name != "outputs" and "required" in part) for name, part in parts.items()
+    }
+    return _object({"platform": (ref("PlatformChoice"), True), **members})
+
+
+def description(op: Operator[Any]) -> str:
+    signature = op.signature
+    lines = [f"Runs on {listed(sorted(signature.rows), 'and')}. `GET /ops/{op.name}` has more.", ""]
+    if op.notes:
+        lines += [op.notes, ""]
+    lines += ["| Input or attribute | Meaning | Takes |", "|---|---|---|"]
+    for port in signature.inputs:
+        meaning = _meaning(port).replace("|", "\\|")
+        lines.append(
+            f"| `{port.name}` | {meaning} | {', '.join(port_dtypes(signature, port, True))} |"
+        )
+    for attr in signature.attrs:
+        default = (
+            "required"
+            if attr.default is None
+            else f"by default {str(attr.default).lower() if attr.type == 'bool' else attr.default}"
+        )
+        lines.append(
+            f"| `{attr.name}` | {attr.meaning} | {listed(attr.choices) or attr.type}; {default} |"
+        )
+    return "\n".join(lines)
+
+
+def _meaning(port: Port) -> str:
+    return (
+        port.meaning
+        + "; its `value` is read" * port.reads_value
+        + " (optional)" * (not port.required)
+    )
+
+
+def _object(members: dict[str, tuple[Schema, bool]]) -> Schema:
+    """Make an object from each member's schema and whether it is required. The rest may be null."""
+    required = [name for name, (_, needed) in members.items() if needed]
+    properties = {name: s if needed else _nullable(s) for name, (s, needed) in members.items()}
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    return schema | {"required": required} if required else schema
+
+
+def _nullable(schema: Schema) -> Schema:
+    if "type" in schema:
+        choices = {"enum": [*schema["enum"], None]} if "enum" in schema else {}
+        return {**schema, "type": [schema["type"], "null"], **choices}
+    notes = {key: schema[key] for key in schema.keys() & {"description", "default"}}
+    options = schema.get("anyOf") or [{"$ref": schema["$ref"]}]
+    return {"anyOf": [*options, {"type": "null"}], **dict(sorted(notes.items()))}
+
+
+def _tensors(signature: Signature, ports: Sequence[Port], is_input: bool) -> Schema:
+    members = {}
+    for port in ports:
+        text = f"{_meaning(port)}: {listed(port_dtypes(signature, port, is_input))}"
+        members[port.name] = ({**ref("Tensor"), "description": text}, port.required)
+    return _object(members)
+
+
+def _attr(attr: Attr) -> Schema:
+    schema = {**_ATTR_SCHEMAS[attr.type], "description": attr.meaning}
+    if attr.choices:
+        schema["enum"] = [*attr.choices]
+    return schema if attr.default is None else {**schema, "default": attr.default}

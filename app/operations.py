@@ -1,0 +1,81 @@
+"""What each route does, from bytes to bytes. The service and the command line both call these."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from app import jsontext
+from app.schemas import ExplainOptions, TileOptions, read_request
+from tiling_core import toolkit
+from tiling_core.declarations import Operator
+from tiling_core.errors import refuse
+from tiling_core.inspect.c_header import DEFAULT_NAME, as_c_header
+from tiling_core.inspect.decode import decode_dump
+from tiling_core.inspect.explain import as_text, explain_tiling, grid_of
+from tiling_core.inspect.picture import as_svg
+from tiling_core.pipeline import Tiling, answer, run
+
+JSON = "application/json"
+TEXT = "text/plain; charset=utf-8"
+BINARY = "application/octet-stream"
+SVG = "image/svg+xml"
+
+
+class Reply(NamedTuple):
+    body: bytes
+    media_type: str = JSON
+    headers: Sequence[tuple[str, str]] = ()
+
+
+def json_reply(value: object) -> Reply:
+    return Reply(jsontext.encode(value))
+
+
+def tile(op: Operator[Any], body: bytes, options: TileOptions) -> Reply:
+    if options.name is not None and options.format != "c":
+        raise refuse("", f"the parameter name goes with format c, not {options.format}")
+    tiling = run(op, read_request(body))
+    if options.format == "json":
+        return Reply(jsontext.encode(answer(tiling, options.decoded)))
+    headers = _launch_headers(tiling)
+    if options.format == "bin":
+        download = ("Content-Disposition", 'attachment; filename="tiling.bin"')
+        return Reply(tiling.data, BINARY, [*headers, download])
+    if options.format == "words":
+        whole = tiling.data + bytes(-len(tiling.data) % 8)
+        text = "".join([f"{word} " for (word,) in struct.iter_unpack("<q", whole)])
+    else:
+        text = as_c_header(tiling, DEFAULT_NAME if options.name is None else options.name)
+    return Reply(text.encode(), TEXT, headers)
+
+
+def _launch_headers(tiling: Tiling) -> list[tuple[str, str]]:
+    launch, codes = tiling.launch, (warning["code"] for warning in tiling.call.warnings)
+    values = {
+        "X-Tiling-Key": launch.key and launch.key[0],
+        "X-Block-Dim": launch.block_dim,
+        "X-Schedule-Mode": launch.schedule_mode,
+        "X-Local-Memory-Size": launch.local_memory_size,
+        "X-Workspaces": ",".join(map(str, launch.workspaces)),
+        "X-Tiling-Warnings": ",".join(dict.fromkeys(codes)),
+    }
+    return [(name, str(value)) for name, value in values.items() if value is not None]
+
+
+def explain(op: Operator[Any], body: bytes, options: ExplainOptions) -> Reply:
+    tiling = run(op, read_request(body))
+    explanation = explain_tiling(tiling)
+    title = f"{op.name} on {tiling.call.platform.name}"
+    if options.format == "text":
+        return Reply(as_text(title, explanation).encode(), TEXT)
+    if options.format == "svg":
+        return Reply(as_svg(title, explanation, grid_of(tiling)).encode(), SVG)
+    return json_reply(explanation)
+
+
+def decode(op: Operator[Any], body: bytes) -> Reply:
+    return json_reply(decode_dump(op, jsontext.parse(body)))
+
+
+def do_op_tiling(body: bytes) -> Reply:
+    return json_reply(toolkit.do_op_tiling(jsontext.parse(body)))

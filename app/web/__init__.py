@@ -1,0 +1,1 @@
+"""The HTTP service: `create_app` in `main` puts it together."""
