@@ -4,7 +4,7 @@ Pydantic reads a well-formed request straight from its bytes. Anything else goes
 parser and the core's own check of form, so that every way in gives the same errors.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, NotRequired, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, with_config
@@ -22,6 +22,7 @@ from tiling_core.form import (
     check_form,
 )
 
+_T = TypeVar("_T")
 _STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
 _FIRST_FIT = Field(union_mode="left_to_right")
 _FAIL_FAST = Field(fail_fast=True)
@@ -81,35 +82,22 @@ _validate_line = TypeAdapter(BatchLine).validator.validate_json
 
 
 def read_request(body: bytes) -> Request:
-    try:
-        request: Request = _validate_request(body)
-        if body.count(b":") == _count_names(request):
-            return request
-    except ValidationError:
-        pass
-    return check_form(jsontext.parse(body))
+    request: Request | None = _read_sound(_validate_request, body)
+    return request or check_form(jsontext.parse(body))
 
 
 def read_sound_line(line: bytes) -> BatchLine | None:
     """Give a batch line that is plainly well formed, or None for one that needs a closer look."""
+    return _read_sound(_validate_line, line)
+
+
+def _read_sound(validate: Callable[[bytes], _T], text: bytes) -> _T | None:
     try:
-        case: BatchLine = _validate_line(line)
+        value = validate(text)
     except ValidationError:
         return None
-    colons = len(case) + _count_names(case["request"]) + str(case.get("id")).count(":")
-    return case if line.count(b":") == colons else None
-
-
-def _count_names(request: Request) -> int:
-    """Pydantic keeps the last of a repeated name, which then shows as a colon too many."""
-    count = len(request)
-    for part in request.values():
-        if type(part) is dict:
-            count += len(part)
-            for member in part.values():
-                if type(member) is dict:
-                    count += len(member)
-    return count
+    # Pydantic silently keeps the last of a repeated name, which shows as a colon gone missing.
+    return value if text.count(b":") == jsontext.encode(value).count(b":") else None
 
 
 class Options(BaseModel):

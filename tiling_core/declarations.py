@@ -129,7 +129,7 @@ class Template(Generic[Problem, Plan]):
     priority: int = 1000
     archs: Container[int] | None = None
     applies: Callable[[Problem], bool] | None = None
-    when: str = "always"
+    when: str = "wherever the operator has a kernel"
     plan: Callable[[Problem, Platform], Plan]
     launch: Callable[[Problem, Plan], Launch]
     steps: Callable[[Problem, Plan], list[str]]

@@ -15,7 +15,8 @@ _NEAREST_ROWS = 4
 def family_fault(op: str, signature: Signature, platform: Platform) -> Fault:
     families = sorted(signature.rows)
     known = f"{platform.name} is a known part of the family {platform.family}"
-    others = f"{listed(families, 'and')} (such as {parts_of(families[-1])[-1].name})"
+    newest = max(families, key=lambda family: parts_of(family)[0].arch)
+    others = f"{listed(families, 'and')} (such as {parts_of(newest)[-1].name})"
     if platform.family in signature.uncovered:
         message = f"{known}, where CANN tiles {op} in another way; this service covers {others}"
         return Fault("/platform", message, families, "not_covered")

@@ -9,7 +9,6 @@ import math
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from tiling_core.arith import f32, one_nan, round_up, signed, unsigned
@@ -145,22 +144,19 @@ class Struct:
     @cached_property
     def _write(self) -> _Writer:
         names, layout = self._scalars
-        pack_into, floats = layout.pack_into, self._floats
-        pick = itemgetter(*names) if len(names) > 1 else lambda values: [values[n] for n in names]
-        blank = dict.fromkeys((member.name for member in self.members if member.shown), 0)
+        pack_into, floats, zeros = layout.pack_into, self._floats, [0] * len(names)
         rest = [(m.name, self.offsets[m.name], _writer(m.type, m.dims)) for m in self._compounds]
 
-        def write(buffer: bytearray, start: int, given: Members) -> None:
-            values = {**blank, **given}
-            if len(values) != len(blank):
-                raise KeyError(f"{self.name} has no member {sorted(values.keys() - blank.keys())}")
+        def write(buffer: bytearray, start: int, values: Members) -> None:
             for name in floats:
-                values[name] = one_nan(values[name])
-            # First, because the gaps in this format zero the arrays and nested structs.
-            pack_into(buffer, start, *pick(values))
+                if name in values and values[name] != values[name]:
+                    values = {**values, name: one_nan(values[name])}
+            if names:
+                # First, because the gaps in this format zero the arrays and nested structs.
+                pack_into(buffer, start, *map(values.get, names, zeros))
             for name, offset, write_member in rest:
-                if value := values[name]:
-                    write_member(buffer, start + offset, value)
+                if name in values:
+                    write_member(buffer, start + offset, values[name])
 
         return write
 
@@ -232,6 +228,8 @@ def _leaves(
     elif isinstance(kind, Scalar):
         yield Leaf(path, offset, kind, value)
     else:
+        if strays := value.keys() - kind.offsets.keys():
+            raise KeyError(f"{kind.name} has no member {sorted(strays)}")
         for member in kind.members:
             if member.name in value:
                 inner = f"{path}.{member.name}" if path else member.name

@@ -1,11 +1,14 @@
-"""The routes that take a body, as bare ASGI: a body is read once, whatever its content type."""
+"""The routes that take a body, as bare ASGI.
+
+They go around FastAPI, whose plumbing costs more than a tiling does. A body is read once, whatever
+its content type, and a route is found by one look-up, however many operators there are.
+"""
 
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from starlette.requests import Request
-from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app import operations
@@ -14,9 +17,12 @@ from app.schemas import ExplainOptions, Options, TileOptions
 from app.settings import Settings
 from app.web.batches import BatchEndpoint
 from app.web.exchange import INLINE_BYTES, Threads, options_of, read_body, send_reply
-from app.web.gate import OP_KEY
 from app.web.telemetry import Metrics
 from tiling_core.registry import find_operator
+
+# Scope keys: the operator as the path spells it, and its real name once it has been found.
+TYPED_OP = "ascend_tiling.typed_op"
+OP = "ascend_tiling.op"
 
 # From the operator in the path (None if the route has none), the body and the query's options.
 Operation = Callable[[Any, bytes, Any], Reply]
@@ -33,9 +39,9 @@ class Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         op = None
-        if name := scope["path_params"].get("op"):
-            op = find_operator(name)
-            scope[OP_KEY] = op.name
+        if TYPED_OP in scope:
+            op = find_operator(scope[TYPED_OP])
+            scope[OP] = op.name
         options = options_of(self._options, scope)
         body = await read_body(scope, receive, self._limit)
         if len(body) > INLINE_BYTES or (op and op.slow):
@@ -46,11 +52,11 @@ class Endpoint:
         await send_reply(send, reply)
 
 
-def body_routes(settings: Settings, metrics: Metrics) -> list[Route]:
-    """One route serves every operator, and the busiest comes first: routes are tried in order."""
+def body_routes(settings: Settings, metrics: Metrics) -> dict[str, ASGIApp]:
+    """Give the POST routes by their patterns."""
     threads = Threads()
     endpoint = partial(Endpoint, settings=settings, threads=threads)
-    endpoints: dict[str, ASGIApp] = {
+    return {
         "/tiling/{op}": endpoint(operations.tile, TileOptions),
         "/batch": BatchEndpoint(settings, metrics, threads),
         "/explain/{op}": endpoint(operations.explain, ExplainOptions),
@@ -59,4 +65,3 @@ def body_routes(settings: Settings, metrics: Metrics) -> list[Route]:
             lambda _, body, __: operations.do_op_tiling(body), Options
         ),
     }
-    return [Route(path, app, methods=["POST"]) for path, app in endpoints.items()]

@@ -62,7 +62,7 @@ def loads_of(explanation: Explanation) -> list[int]:
 def headline(explanation: Explanation) -> str:
     available, used = counted(explanation["cores_available"], "core"), len(explanation["cores"])
     if not used:
-        return f"This tiling gives no work to any of its {available}"
+        return f"This tiling itself assigns no work to its {available}"
     return (
         f"{explanation['total_work']} {explanation['unit']} on {used} of {available}; "
         f"balance {explanation['balance']:.2f}"

@@ -38,10 +38,34 @@ const DrawPictures = () => ({
   },
 });
 
+// Swagger UI would give each dimension a line of its own. An example that is text is shown as it is.
+const compact = (value, indent = "") => {
+  const flat = JSON.stringify(value, null, 1).replace(/([[{])\n *|\n *([\]}])/g, "$1$2").replace(/\n */g, " ");
+  if (typeof value !== "object" || Array.isArray(value) || (indent && flat.length < 80)) return flat;
+  const inner = `${indent}  `;
+  const lines = Object.entries(value).map(([name, member]) => `${inner}"${name}": ${compact(member, inner)}`);
+  return `{\n${lines.join(",\n")}\n${indent}}`;
+};
+const CompactExamples = () => ({
+  statePlugins: {
+    spec: {
+      wrapActions: {
+        updateJsonSpec: (update) => (spec) => {
+          for (const path of Object.values(spec.paths ?? {})) {
+            const examples = path.post?.requestBody.content["application/json"]?.examples ?? {};
+            for (const example of Object.values(examples)) example.value = compact(example.value);
+          }
+          return update(spec);
+        },
+      },
+    },
+  },
+});
+
 SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#swagger-ui",
-  plugins: [SearchOperations, DrawPictures],
+  plugins: [SearchOperations, DrawPictures, CompactExamples],
   deepLinking: true,
   filter: true,
   defaultModelsExpandDepth: -1,

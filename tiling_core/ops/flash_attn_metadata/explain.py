@@ -18,8 +18,8 @@ def steps(work: Workload, plan: Plan) -> list[str]:
         f"The tile is {work.tile.name}, because {work.why}: a block is {geometry.height} query "
         f"lines by {geometry.width} KV tokens, and a full one costs "
         f"{block_cost(geometry.height, geometry.width)}.",
-        f"{counted(work.batch, 'sequence')} of {counted(geometry.kv_heads, 'KV head')}, each with "
-        f"{counted(geometry.group, 'query head')} stacked, have "
+        f"With {counted(work.batch, 'sequence')} of {counted(geometry.kv_heads, 'KV head')}, each "
+        f"stacking {counted(geometry.group, 'query head')}, that makes "
         f"{counted(blocks.total_rows, 'row')} with {counted(live, 'live block')}, "
         f"costing {blocks.total_cost} in all.",
     ]

@@ -1,0 +1,52 @@
+"""The requests that are measured, and how results are taken and shown."""
+
+import gzip
+import json
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).parent.parent
+Case = dict[str, Any]
+
+# The vector files behind each row of the HTTP figures.
+GROUPS = {
+    "DiagFlat": "diag_flat",
+    "LinSpace": "lin_space",
+    "Addr": "addr",
+    "FlashAttn": "flash_attn",
+    "broadcast family": "broadcast_ops",
+}
+
+
+@cache
+def accepted(file: str) -> list[Case]:
+    """Give the operator and request of each vector that CANN accepts."""
+    with gzip.open(ROOT / f"tests/vectors/{file}.jsonl.gz", "rt") as lines:
+        cases = [case for case in map(json.loads, lines) if not case["expect"].get("refused")]
+    return [{"op": case["op"], "request": case["request"]} for case in cases]
+
+
+def alternate(sides: Sequence[Callable[[], float]], rounds: int) -> list[list[float]]:
+    """Measure each side in turn, round after round, so that drift reaches all of them alike."""
+    results = [[side() for side in sides] for _ in range(rounds)]
+    return [list(column) for column in zip(*results, strict=True)]
+
+
+def heading(title: str) -> None:
+    print(f"\n{title}", flush=True)
+
+
+def report(what: str, figure: str, detail: str = "") -> None:
+    print(f"  {what:<44}{figure:>12}  {detail}".rstrip(), flush=True)
+
+
+def at_least(what: str, value: float, target: float, detail: str = "") -> None:
+    verdict = "met" if value >= target else "MISSED"
+    report(what, f"{value:.2f} x", f"at least {target:g}: {verdict}. {detail}")
+
+
+def at_most(what: str, value: float, target: float, detail: str = "", unit: str = "x") -> None:
+    verdict = "met" if value <= target else "MISSED"
+    report(what, f"{value:.1f} {unit}", f"at most {target:g}: {verdict}. {detail}")
