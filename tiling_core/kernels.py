@@ -31,12 +31,13 @@ def port_dtype_fault(op: str, port: Port, tensor: Tensor) -> Fault:
 
 def match_rows(signature: Signature, call: Call) -> None:
     """Set the rows that the call's dtypes match, or add faults for the tensors that stand out."""
-    tensors = [*map(call.inputs.get, signature.tied_inputs)]
-    if call.outputs is not None:
-        tensors += map(call.outputs.get, signature.tied_outputs)
-    dtypes = tuple([tensor.dtype if tensor else "" for tensor in tensors])
-    family = call.platform.family
-    if rows := signature.rows_by_dtypes[family].get(dtypes):
+    inputs, outputs, family = call.inputs, call.outputs, call.platform.family
+    dtypes = [inputs[name].dtype if name in inputs else "" for name in signature.tied_inputs]
+    if outputs is not None:
+        dtypes += [
+            outputs[name].dtype if name in outputs else "" for name in signature.tied_outputs
+        ]
+    if rows := signature.rows_by_dtypes[family].get(tuple(dtypes)):
         call.rows = rows
         if not rows[0].prebuilt:
             message = (
@@ -46,10 +47,12 @@ def match_rows(signature: Signature, call: Call) -> None:
             call.warnings.append(NO_PREBUILT_KERNEL.warning(message))
         return
     # The inputs come first: while they match no row, a fault in the outputs only follows from it.
-    shipped = [row for row in signature.rows[family] if row.prebuilt]
-    inputs = tensors[: len(signature.tied_inputs)]
-    fitting = [row for row in signature.rows[family] if not any(_misfits(row, inputs))]
-    call.faults += _row_faults(signature, call, fitting or shipped, tensors if fitting else inputs)
+    tensors = [*map(inputs.get, signature.tied_inputs)]
+    if rows := [row for row in signature.rows[family] if not any(_misfits(row, tensors))]:
+        tensors += map((outputs or {}).get, signature.tied_outputs)
+    else:
+        rows = [row for row in signature.rows[family] if row.prebuilt]
+    call.faults += _row_faults(signature, call, rows, tensors)
 
 
 def _misfits(row: Row, tensors: Sequence[Tensor | None]) -> list[bool]:

@@ -78,15 +78,16 @@ class PackedKey:
             raise ValueError("the parameters do not fit their bits")
         self._compiled = compiled
         self._places = [
-            (p.name, p.codes, shift) for p, shift in zip(params, self.shifts, strict=True)
+            (index, p.name, {value: code << self.shifts[index] for value, code in p.codes.items()})
+            for index, p in enumerate(params)
         ]
 
     def pack(self, *values: int) -> Key:
         """Pack one value for each parameter, in order."""
         key, fields = 0, {}
-        for (name, codes, shift), value in zip(self._places, values, strict=True):
-            key |= codes[value] << shift
-            fields[name] = value
+        for index, name, bits_of in self._places:
+            key |= bits_of[values[index]]
+            fields[name] = values[index]
         return key, fields
 
     def read(self, key: int) -> KeyFields:

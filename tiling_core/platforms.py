@@ -82,7 +82,7 @@ def find_family(name: str) -> str | None:
 def resolve_platform(given: str | Mapping[str, Any]) -> Platform:
     """Give the platform of a request: a part, with any of its figures overridden."""
     if isinstance(given, str):
-        return find_platform(given)
+        return all_platforms().get(given) or find_platform(given)
     part = find_platform(given["name"], "/platform/name")
     cubes, vectors = given.get("aic_cores"), given.get("aiv_cores")
     if not part.split_cores:

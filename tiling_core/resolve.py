@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tiling_core.arith import INT64_MAX, INT64_MIN
@@ -47,8 +47,10 @@ def resolve(op: Operator[Any], request: Request) -> Call:
 
     if inputs := request.get("inputs"):
         _read_tensors(call, "input", signature.input_ports, inputs, call.inputs)
-    if not signature.required_inputs <= call.inputs.keys():
-        _report_missing(op, call, signature.input_ports, call.inputs)
+    for name in signature.required_inputs:
+        if name not in call.inputs:
+            _report_missing(op, call, signature.input_ports, call.inputs)
+            break
     if (outputs := request.get("outputs")) is not None:
         call.outputs = {}
         _read_tensors(call, "output", signature.output_ports, outputs, call.outputs)
@@ -88,19 +90,28 @@ def _read_tensors(
     for name, fields in given.items():
         if name not in ports:
             _note_unknown(call, f"/{what}s", what, name, list(ports))
-        elif fields is not None:
-            port, pointer = ports[name]
+            continue
+        if fields is None:
+            continue
+        port, pointer = ports[name]
+        dtype, shape = fields["dtype"], fields.get("shape")
+        # Nearly every tensor is plain: a canonical dtype, a real shape and no value.
+        if shape and dtype in BITS and "value" not in fields and min(shape) >= 0:
+            tensor = Tensor(pointer, tuple(shape), dtype)
+        else:
             try:
-                tensor = tensors[name] = _read_tensor(name, pointer, fields)
+                tensor = _read_tensor(name, pointer, dtype, shape, fields.get("value"))
             except TilingError as error:
                 _note(call, pointer, error)
                 continue
-            if port.dtypes and tensor.dtype not in port.dtypes:
-                call.faults.append(port_dtype_fault(call.op, port, tensor))
+        tensors[name] = tensor
+        if port.dtypes and tensor.dtype not in port.dtypes:
+            call.faults.append(port_dtype_fault(call.op, port, tensor))
 
 
-def _read_tensor(name: str, pointer: str, fields: Mapping[str, Any]) -> Tensor:
-    dtype, shape, value = fields["dtype"], fields.get("shape"), fields.get("value")
+def _read_tensor(
+    name: str, pointer: str, dtype: str, shape: Sequence[int] | None, value: Any
+) -> Tensor:
     if dtype not in BITS:
         dtype = canonical_dtype(dtype, f"{pointer}/dtype")
     if shape and min(shape) < 0:

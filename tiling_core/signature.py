@@ -75,8 +75,8 @@ class Signature:
         }
 
     @cached_property
-    def required_inputs(self) -> frozenset[str]:
-        return frozenset(port.name for port in self.inputs if port.required)
+    def required_inputs(self) -> tuple[str, ...]:
+        return tuple(port.name for port in self.inputs if port.required)
 
     @cached_property
     def tied_inputs(self) -> tuple[str, ...]:

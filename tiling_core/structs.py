@@ -7,11 +7,12 @@ the slots past the end of a short list, is zero in the buffer and passed over in
 
 import math
 import struct
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import repeat
 from typing import Any, NamedTuple
 
-from tiling_core.arith import f32, one_nan, round_up, signed, unsigned
+from tiling_core.arith import one_nan, round_up
 from tiling_core.values import spell_float
 
 Members = Mapping[str, Any]
@@ -21,34 +22,34 @@ _Reader = Callable[[bytes, int], Any]
 
 
 class Scalar(NamedTuple):
-    """A C number type, with its format character for the `struct` module."""
+    """A C number type, its format character for the `struct` module, and an integer's range."""
 
     name: str
     code: str
     size: int
+    low: int = 0
+    high: int = 0
 
     @property
     def alignment(self) -> int:
         return self.size
 
-    def narrow(self, value: Any) -> Any:
-        """Give what a C assignment to this type keeps of `value`."""
-        if self.code == "f":
-            return f32(value)
-        return (signed if self.code.islower() else unsigned)(value, 8 * self.size)
+    def narrow(self, value: int) -> int:
+        """Give what a C assignment to this integer type keeps of `value`."""
+        return (value - self.low) % (1 << 8 * self.size) + self.low
 
     def read(self, data: bytes, offset: int) -> int | float | str:
         value: float = _run(self.code, 1).unpack_from(data, offset)[0]
         return spell_float(value)
 
 
-BOOL = Scalar("bool", "B", 1)
-UINT8 = Scalar("uint8_t", "B", 1)
-INT16 = Scalar("int16_t", "h", 2)
-INT32 = Scalar("int32_t", "i", 4)
-UINT32 = Scalar("uint32_t", "I", 4)
-INT64 = Scalar("int64_t", "q", 8)
-UINT64 = Scalar("uint64_t", "Q", 8)
+BOOL = Scalar("bool", "B", 1, 0, 1)
+UINT8 = Scalar("uint8_t", "B", 1, 0, 2**8 - 1)
+INT16 = Scalar("int16_t", "h", 2, -(2**15), 2**15 - 1)
+INT32 = Scalar("int32_t", "i", 4, -(2**31), 2**31 - 1)
+UINT32 = Scalar("uint32_t", "I", 4, 0, 2**32 - 1)
+INT64 = Scalar("int64_t", "q", 8, -(2**63), 2**63 - 1)
+UINT64 = Scalar("uint64_t", "Q", 8, 0, 2**64 - 1)
 FLOAT = Scalar("float", "f", 4)
 
 
@@ -94,33 +95,44 @@ class Struct:
     def __repr__(self) -> str:
         return f"<struct {self.name}, {self.size} bytes>"
 
-    def pack(self, values: Members) -> tuple[bytes, Sequence[Leaf]]:
-        """Give the buffer, and the numbers too large for their members, which wrap as in C."""
+    def pack(self, values: Members) -> tuple[bytes, list[Leaf]]:
+        """Give the buffer, and the integers too large for their members, which wrap as in C.
+
+        Arrays and floats must already fit.
+        """
         buffer = bytearray(self.size)
+        wrapped: list[Leaf] = []
         try:
             self._write(buffer, 0, values)
-        except (struct.error, OverflowError):
-            return self._pack_wrapping(values)
-        return bytes(buffer), ()
+        except struct.error:
+            self._write(buffer, 0, self._narrowed(values, "", 0, wrapped))
+        return bytes(buffer), wrapped
 
     def decode(self, data: bytes, start: int = 0) -> Decoded:
         """Read the members; non-finite floats become strings."""
         decoded: Decoded = self._read(data, start)
         return decoded
 
+    def decode_each(self, data: bytes, starts: Iterable[int]) -> list[Decoded]:
+        return [*map(self._read, repeat(data), starts)]
+
     def written(self, values: Members) -> Iterator[Leaf]:
         """List, in memory order, each number that packing `values` writes."""
         return _leaves(self, (), values, "", 0)
 
-    def _pack_wrapping(self, values: Members) -> tuple[bytes, Sequence[Leaf]]:
-        buffer = bytearray(self.size)
-        wrapped = []
-        for leaf in self.written(values):
-            stored = leaf.type.narrow(leaf.value)
-            _run(leaf.type.code, 1).pack_into(buffer, leaf.offset, one_nan(stored))
-            if stored != leaf.value and leaf.type is not FLOAT:
-                wrapped.append(leaf)
-        return bytes(buffer), wrapped
+    def _narrowed(self, values: Members, path: str, start: int, wrapped: list[Leaf]) -> Members:
+        narrowed = {**values}
+        for kind, name, _, dims, _ in self.members:
+            if not (value := values.get(name)):
+                continue
+            at = start + self.offsets[name]
+            if isinstance(kind, Scalar):
+                if not dims and kind is not FLOAT and not kind.low <= value <= kind.high:
+                    wrapped.append(Leaf(path + name, at, kind, value))
+                    narrowed[name] = kind.narrow(value)
+            elif not dims:
+                narrowed[name] = kind._narrowed(value, f"{path}{name}.", at, wrapped)
+        return narrowed
 
     @cached_property
     def _scalars(self) -> tuple[list[str], struct.Struct]:
@@ -176,7 +188,10 @@ class Struct:
                 values[name] = read_member(data, start + offset)
             return values
 
-        return read
+        def read_integers(data: bytes, start: int) -> Decoded:
+            return dict(zip(names, unpack_from(data, start), strict=True))
+
+        return read if rest or floats else read_integers
 
 
 @cache

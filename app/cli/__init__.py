@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import click
 
 from app import jsontext
-from app.cli import common, views
+from app.cli import common
 from app.cli.backends import Backend
 from app.cli.batch import batch
 from tiling_core import TilingError
@@ -36,7 +36,7 @@ main.add_command(batch)
 @click.option("--workers", type=click.IntRange(1), help="Worker processes.  [default: 1]")
 def serve(**overrides: Any) -> None:
     """Run the service. Its other settings are ASCEND_TILING_* variables."""
-    from app.web import server  # The other commands start faster without the web stack.
+    from app.web import server
 
     server.serve(common.load_settings(**overrides))
 
@@ -63,7 +63,7 @@ def tile(
         raise click.UsageError("--name goes with --format c")
     params = _given(format=form, name=name, decoded=decoded)
     common.emit(
-        backend.post("tiling", op, request.read(), params), output, None if form else views.tiling
+        backend.post("tiling", op, request.read(), params), output, None if form else "tiling"
     )
 
 
@@ -107,7 +107,7 @@ def decode(
         raise click.UsageError("give a FILE, or --key")
     body = _dump_fields(file.read()) if file else {}
     body.update(_given(**fields, request=request and jsontext.parse(request.read())))
-    common.emit(backend.post("decode", op, json.dumps(body).encode(), {}), output, views.decoding)
+    common.emit(backend.post("decode", op, json.dumps(body).encode(), {}), output, "decoding")
 
 
 def _dump_fields(content: bytes) -> dict[str, Any]:
@@ -127,7 +127,7 @@ def _dump_fields(content: bytes) -> dict[str, Any]:
 @common.with_backend
 def ops(backend: Backend, op: str | None, output: Path | None) -> None:
     """List the operators, or describe OP."""
-    common.emit(backend.get("ops", op, {}), output, views.operators)
+    common.emit(backend.get("ops", op, {}), output, "operators")
 
 
 @main.command()
@@ -141,7 +141,7 @@ def platforms(backend: Backend, name: str | None, output: Path | None, **filters
     """List the parts, or describe the one called NAME."""
     if name and _given(**filters):
         raise click.UsageError("give either a NAME or filters")
-    common.emit(backend.get("platforms", name, _given(**filters)), output, views.platforms)
+    common.emit(backend.get("platforms", name, _given(**filters)), output, "platforms")
 
 
 def _given(**values: Any) -> dict[str, Any]:

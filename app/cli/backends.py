@@ -1,16 +1,13 @@
-"""Where a command's work is done: in this process, or by a service."""
+"""Where a command's work is done, and the backend that does it in this process."""
 
-import json
 from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
-from urllib.parse import quote
 
-from app import jsontext, operations
+from app import operations
 from app.batch import answer_case, read_case
 from app.operations import Reply, json_reply
 from app.problems import too_large
 from app.schemas import ExplainOptions, TileOptions, read_options
-from tiling_client.transport import BATCH_BYTES, BATCH_LINES, Transport
 from tiling_core import catalog
 from tiling_core.registry import find_operator
 
@@ -52,37 +49,3 @@ class Local:
     def batch(self, lines: Iterable[bytes], decoded: bool) -> Iterator[tuple[bytes, str | None]]:
         for index, line in enumerate(lines):
             yield answer_case(index, read_case(line, self._limit), decoded)
-
-
-class Remote:
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
-
-    def post(self, route: str, name: str, body: bytes, params: Params) -> Reply:
-        return self._request(route, name, params, body)
-
-    def get(self, route: str, name: str | None, params: Params) -> Reply:
-        return self._request(route, name, params, None)
-
-    def _request(self, route: str, name: str | None, params: Params, body: bytes | None) -> Reply:
-        path = f"{route}/{quote(name, safe='', errors='replace')}" if name else route
-        content, headers = self._transport.request(path, params, body)
-        return Reply(content, headers.get("content-type", ""), [*headers.items()])
-
-    def batch(self, lines: Iterable[bytes], decoded: bool) -> Iterator[tuple[bytes, str | None]]:
-        params = {"decoded": json.dumps(decoded)}
-        answers = (a for chunk in _chunks(lines) for a in self._transport.batch(chunk, params))
-        for index, answer in enumerate(answers):
-            code = answer["error"]["code"] if "error" in answer else None
-            yield jsontext.encode(answer | {"index": index}) + b"\n", code
-
-
-def _chunks(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
-    chunk, size = [], 0
-    for line in lines:
-        chunk.append(line)
-        size += len(line)
-        if len(chunk) >= BATCH_LINES or size >= BATCH_BYTES:
-            yield chunk
-            chunk, size = [], 0
-    yield chunk

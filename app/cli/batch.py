@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import click
-from rich.console import Console
-from rich.progress import Progress
 
 from app.batch import LineSplitter
 from app.cli import common
@@ -29,6 +27,9 @@ def batch(backend: Backend, file: BinaryIO, decoded: bool, output: Path | None) 
 
     Exits with 1 if any line was refused, after answering them all.
     """
+    from rich.console import Console
+    from rich.progress import Progress
+
     status = os.fstat(file.fileno())
     if output and output.exists() and os.path.samestat(status, output.stat()):
         raise click.UsageError("the output is the input file, which it would overwrite")

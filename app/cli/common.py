@@ -1,9 +1,12 @@
-"""What the commands share: settings, the choice of backend, output, and exit statuses."""
+"""What the commands share: settings, the choice of backend, output, and exit statuses.
+
+Rich, httpx and the web stack are each imported where they are needed, as each slows the start.
+"""
 
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -12,18 +15,15 @@ import click
 from pydantic import ValidationError
 
 from app import jsontext
-from app.cli import views
-from app.cli.backends import Backend, Local, Remote
+from app.cli.backends import Backend, Local
 from app.operations import BINARY, JSON, Reply
 from app.problems import PROBLEMS, problem_document
 from app.settings import ENV_PREFIX, Settings
-from tiling_client import ServiceError, TilingError
-from tiling_client.transport import RETRIES, TIMEOUT_SECONDS, Transport
+from tiling_core import TilingError
 
 REFUSED = 1
 
 Command = Callable[..., None]
-View = Callable[[views.Answer], views.Blocks]
 
 input_file = click.File("rb")
 output_option = click.option(
@@ -61,7 +61,9 @@ def with_backend(command: Command) -> Command:
         try:
             with _backend(url, token) as backend:
                 command(backend, **arguments)
-        except ServiceError as error:
+        except BrokenPipeError:
+            raise
+        except ConnectionError as error:
             raise UnusableError(str(error)) from None
         except TilingError as error:
             wants_json = arguments.get("form") in (None, "json") and not arguments.get("output")
@@ -79,12 +81,14 @@ def _backend(url: str | None, token: str | None) -> Iterator[Backend]:
     if not url:
         yield Local(load_settings().max_request_bytes)
         return
+    from app.cli.remote import Remote
+
     try:
-        transport = Transport(url, token, TIMEOUT_SECONDS, RETRIES)
+        remote = Remote(url, token)
     except ValueError as error:
         raise UnusableError(str(error)) from None
-    with transport.http:
-        yield Remote(transport)
+    with closing(remote):
+        yield remote
 
 
 def is_terminal(output: Path | None) -> bool:
@@ -96,18 +100,20 @@ def writing(output: Path | None) -> Iterator[Callable[[bytes], object]]:
     try:
         with click.open_file(output or "-", "wb") as stream:
             yield stream.write
-    except (BrokenPipeError, ServiceError):
+    except ConnectionError:
         raise
     except OSError as error:
         raise UnusableError(f"cannot write {output or 'the answer'}: {error.strerror}") from None
 
 
-def emit(reply: Reply, output: Path | None, view: View | None = None) -> None:
-    """Write an answer as it came, or through `view` for a person at a terminal."""
+def emit(reply: Reply, output: Path | None, view: str | None = None) -> None:
+    """Write an answer as it came, or through the named view for a person at a terminal."""
     if is_terminal(output) and reply.media_type == BINARY:
         raise click.UsageError("the raw bytes would garble this terminal; add -o tiling.bin")
     if is_terminal(output) and reply.media_type == JSON and view:
-        views.show(view(json.loads(reply.body)))
+        from app.cli import views
+
+        views.show(view, json.loads(reply.body))
         return
     ends_line = reply.media_type == JSON or (is_terminal(output) and reply.body[-1:] != b"\n")
     with writing(output) as write:

@@ -15,8 +15,14 @@ Answer = dict[str, Any]
 Blocks = Iterator[RenderableType]
 
 
-def show(blocks: Iterable[RenderableType]) -> None:
-    console = Console(highlight=False)
+def show(view: str, answer: Answer) -> None:
+    views = {
+        "tiling": _tiling,
+        "decoding": _decoding,
+        "operators": _operators,
+        "platforms": _platforms,
+    }
+    console, blocks = Console(highlight=False), views[view](answer)
     for index, block in enumerate(blocks):
         console.print(*[""] * (index > 0), block, sep="\n")
 
@@ -59,7 +65,7 @@ def _members(value: Any, path: str = "") -> Iterator[tuple[str, object]]:
         yield path, value
 
 
-def tiling(answer: Answer) -> Blocks:
+def _tiling(answer: Answer) -> Blocks:
     platform, key = answer["platform"], answer["tiling_key"]
     figures = [
         ("tiling key", key if key is None else describe_key((key, answer["key_fields"]))),
@@ -77,7 +83,7 @@ def tiling(answer: Answer) -> Blocks:
         yield Text(f"Warning ({warning['code']}): {warning['message']}", "yellow")
 
 
-def decoding(answer: Answer) -> Blocks:
+def _decoding(answer: Answer) -> Blocks:
     if answer["key_fields"]:
         yield _table("Key", ("", ""), answer["key_fields"].items())
     if answer["decoded"]:
@@ -92,7 +98,7 @@ def decoding(answer: Answer) -> Blocks:
         yield Text("It is the tiling of the request.", "green")
 
 
-def operators(answer: Answer) -> Blocks:
+def _operators(answer: Answer) -> Blocks:
     if "ops" in answer:
         yield _records("", answer["ops"], "name", "summary", "families")
         return
@@ -113,7 +119,7 @@ def operators(answer: Answer) -> Blocks:
     yield Text.assemble(("Example\n", "bold"), json.dumps(answer["examples"][0]))
 
 
-def platforms(answer: Answer) -> Blocks:
+def _platforms(answer: Answer) -> Blocks:
     if "platforms" in answer:
         columns = ("name", "family", "arch", "aic_cores", "aiv_cores", "ub_bytes")
         yield _records("", answer["platforms"], *columns)

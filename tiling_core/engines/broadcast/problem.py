@@ -65,9 +65,18 @@ class Axes(NamedTuple):
     lengths: list[int]
     stretched: list[int]
 
-    def dims_of(self, operand: int) -> list[int]:
-        bit = 1 << operand
-        return [1 if s & bit else n for n, s in zip(self.lengths, self.stretched, strict=False)]
+    def operand(self, index: int) -> tuple[list[int], list[int]]:
+        """Give an operand's collapsed shape, and its strides, which are 0 where it is stretched."""
+        dims, stretched, bit = self.lengths.copy(), self.stretched, 1 << index
+        strides, stride, axis = [0] * len(dims), 1, len(dims)
+        while axis:
+            axis -= 1
+            if stretched[axis] & bit:
+                dims[axis] = 1
+            else:
+                strides[axis] = stride
+                stride *= dims[axis]
+        return dims, strides
 
 
 class Broadcast(NamedTuple):
@@ -83,8 +92,10 @@ class Broadcast(NamedTuple):
 
 
 def pack_scalars(*values: float) -> bytes:
-    """Pack 4-byte scalars: an int as int32, a float as float32."""
-    return b"".join([struct.pack("<i" if type(v) is int else "<f", one_nan(v)) for v in values])
+    """Pack 4-byte scalars: ints as int32, or floats as float32."""
+    return struct.pack(
+        f"<{len(values)}{'i' if type(values[0]) is int else 'f'}", *map(one_nan, values)
+    )
 
 
 def broadcast_shape(tensors: Sequence[Tensor]) -> Shape:
@@ -154,13 +165,15 @@ def _collapse(operands: Sequence[Tensor], output: Shape) -> Axes | None:
     rank, everyone = len(output), (1 << len(operands)) - 1
     ones = [everyone] * rank
     for index, operand in enumerate(operands):
-        if len(operand.shape) > rank and operand.shape != (1,):
+        axis = rank - len(operand.shape)
+        if axis < 0 and operand.shape != (1,):
             return None
-        for axis, length in enumerate(operand.shape, -len(operand.shape)):
+        for length in operand.shape:
             if length != 1:
                 if length != output[axis]:
                     return None
                 ones[axis] ^= 1 << index
+            axis += 1
     dims, lengths, stretched = [1], [1], [everyone]
     previous = 1
     for length, pattern in zip(output, ones, strict=False):

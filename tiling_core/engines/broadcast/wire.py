@@ -1,9 +1,10 @@
 """The broadcast engine's key and structs: writing a plan into them, and reading shares back."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from operator import mul
 
 from tiling_core.arith import MIB, ceil_div
 from tiling_core.declarations import Launch, Readback
@@ -146,19 +147,9 @@ def launch(problem: Broadcast, plan: Plan) -> Launch:
     return Launch(packed, tiles.cores, [16 * MIB], struct, members, warnings, 0, local)
 
 
-def _strides(dims: Sequence[int]) -> list[int]:
-    """Give row-major strides, with 0 where a collapsed axis has length 1 and so is stretched."""
-    strides, stride = [], 1
-    for length in reversed(dims):
-        strides.append(0 if length == 1 else stride)
-        stride *= length
-    strides.reverse()
-    return strides
-
-
 def _general_members(problem: Broadcast, plan: Plan) -> Members:
     graph, axes, tiles = problem.variant.graph, problem.axes, plan.tiles
-    copied = [*map(axes.dims_of, graph.copy_order)]
+    copied_dims, copied_strides = zip(*map(axes.operand, graph.copy_order), strict=True)
     members = {
         "shapeLen": len(axes.dims),
         "ubSplitAxis": tiles.axis,
@@ -171,18 +162,18 @@ def _general_members(problem: Broadcast, plan: Plan) -> Members:
         "elemNum": plan.capacity,
         "blockNum": tiles.cores,
         "outputDims": axes.dims,
-        "outputStrides": _strides(axes.dims),
-        "inputBrcDims": copied,
-        "inputBrcStrides": [*map(_strides, copied)],
+        "outputStrides": [*accumulate(axes.dims[:0:-1], mul, initial=1)][::-1],
+        "inputBrcDims": copied_dims,
+        "inputBrcStrides": copied_strides,
         "scalarData": problem.scalars.ljust(SCALAR_BYTES, b"\0"),
     }
-    if len(copied) < graph.graph_inputs:
+    if len(copied_dims) < graph.graph_inputs:
         direct = [
-            [] if index in graph.copy_order else axes.dims_of(index)
+            ([], []) if index in graph.copy_order else axes.operand(index)
             for index in range(graph.graph_inputs)
         ]
-        members["inputStrides"] = [*map(_strides, direct)]
-        members["inputDims"] = [dims and _tile_elements(dims, plan) for dims in direct]
+        members["inputDims"] = [dims and _tile_elements(dims, plan) for dims, _ in direct]
+        members["inputStrides"] = [strides for _, strides in direct]
     return members
 
 

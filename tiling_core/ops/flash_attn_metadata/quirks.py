@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tiling_core.declarations import Call
-from tiling_core.hazards import Hazard, WarningItem
+from tiling_core.hazards import VALUE_WRAPPED, Hazard, WarningItem
 from tiling_core.ops.flash_attn.signature import CAUSAL
 from tiling_core.ops.flash_attn.tiler import VECTORS_PER_CUBE, kernel_tile
 from tiling_core.ops.flash_attn_metadata.problem import Workload
@@ -36,6 +36,8 @@ def find_quirks(call: Call, work: Workload) -> Iterator[WarningItem]:
             "wrong grid"
         )
     heads, end = work.batch * geometry.kv_heads, work.batch * work.query_heads - 1
+    if not work.blocks.has_work and end >> 32:
+        yield VALUE_WRAPPED.warning(f"bn2End should be {end}, which does not fit uint32_t")
     if not work.blocks.has_work and not 0 <= end <= heads:
         yield END_PAST_LAST_HEAD.warning(
             f"there is nothing to do, and upstream ends the work at head {end % 2**32} of {heads}; "

@@ -63,7 +63,7 @@ class Plan(NamedTuple):
 def plan(work: Workload, platform: Platform) -> Plan:
     if not work.blocks.has_work:
         # Quirk: the end counts query heads, not KV heads.
-        end = Stop((work.batch * work.query_heads - 1, 0, 0), 0)
+        end = Stop((unsigned(work.batch * work.query_heads - 1, 32), 0, 0), 0)
         return Plan(platform, [Section(work.sections[0], 0, [end], [0], [])])
     alone = len(work.sections) == 1
     return Plan(

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from tiling_core.arith import ceil_div
 from tiling_core.declarations import Launch
 from tiling_core.errors import refuse
 from tiling_core.hazards import VALUE_WRAPPED
@@ -59,7 +58,7 @@ class _Metadata(Struct):
             first, size = start + self.offsets[member.name], count * _RECORD_BYTES
             tables = (data[at : at + size] for at in range(first, first + member.size, size))
             decoded[member.name] = [
-                [record.decode(table, n * _RECORD_BYTES) for n in range(_used_records(table))]
+                record.decode_each(table, range(0, len(table.rstrip(b"\0")), _RECORD_BYTES))
                 for table in tables
             ]
         return decoded
@@ -70,10 +69,6 @@ class _Metadata(Struct):
             blank = record.decode(bytes(_RECORD_BYTES))
             whole[name] = [used + [blank] * (count - len(used)) for used in values[name]]
         return super().written(whole)
-
-
-def _used_records(table: bytes) -> int:
-    return ceil_div(len(table.rstrip(b"\0")), _RECORD_BYTES)
 
 
 def words_for(sections: int) -> int:
