@@ -24,22 +24,29 @@ class LineSplitter:
     """
 
     def __init__(self, max_line_bytes: int) -> None:
-        self._kept = max_line_bytes + 1
+        self._limit = max_line_bytes
         self._start: bytes | None = b""
         self._decoder: codecs.IncrementalDecoder | None = None
-        self._partial = bytearray()
+        self._partial = b""
 
     def feed(self, data: bytes, final: bool = False) -> list[bytes]:
         data = self._as_utf8(data, final)
         end = len(data) if final else max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
         lines = []
         if end or final:
-            whole = b"".join((self._partial, data[:end]))
+            whole, self._partial = self._partial + data[:end], b""
             if not whole.isspace():
-                lines = [line[: self._kept] for line in filter(bytes.strip, whole.splitlines())]
-            self._partial.clear()
-        self._partial += data[end : end + max(self._kept - len(self._partial), 0)]
+                lines = [*filter(bytes.strip, whole.splitlines())]
+            if len(whole) > self._limit:
+                lines = [*map(self._shortened, lines)]
+        self._partial = self._shortened(self._partial + data[end:])
         return lines
+
+    def _shortened(self, line: bytes) -> bytes:
+        """Keep one byte past the limit, which is blank only if all that it stands for is."""
+        if len(line) <= self._limit:
+            return line
+        return line[: self._limit] + (b" " if line[self._limit :].isspace() else b"?")
 
     def _as_utf8(self, data: bytes, final: bool) -> bytes:
         if self._start is not None:

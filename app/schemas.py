@@ -40,7 +40,7 @@ CaseId = Annotated[str, Field(max_length=MAX_ID_CHARACTERS)] | Int64
 class PlatformOverride(TypedDict):
     """A part with some of its figures changed, such as a device with cores held back."""
 
-    name: str
+    name: Annotated[str, Field(examples=["Ascend950PR_9589"])]
     aiv_cores: NotRequired[Cores | None]
     aic_cores: NotRequired[Cores | None]
     ub_bytes: NotRequired[Annotated[int, Field(ge=UB_BOUNDS[0], le=UB_BOUNDS[1])] | None]
@@ -51,7 +51,7 @@ class Tensor(TypedDict):
     """`value` is for a tensor whose content the tiler reads; `shape` may then be left out."""
 
     shape: NotRequired[Shape | None]
-    dtype: str
+    dtype: Annotated[str, Field(examples=["float16", "float32", "int32"])]
     value: NotRequired[Value | None]
 
 

@@ -81,8 +81,11 @@ class Leaf(NamedTuple):
 
 
 class Struct:
-    def __init__(self, name: str, *members: Member) -> None:
+    """`generic` says that other layouts have the same name, as instances of a C++ template do."""
+
+    def __init__(self, name: str, *members: Member, generic: bool = False) -> None:
         self.name = name
+        self.generic = generic
         self.members = members
         self.alignment: int = max(member.type.alignment for member in members)
         self.offsets: dict[str, int] = {}

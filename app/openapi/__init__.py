@@ -37,7 +37,7 @@ def document(secured: bool = False) -> dict[str, Any]:
     return {
         "openapi": "3.1.0",
         "info": {"title": "ascend-tiling", "version": service_version(), "description": _ABOUT},
-        "servers": [{"url": "."}],
+        "servers": [{"url": "./"}],
         "security": [{"token": []}] if secured else [{}, {"token": []}],
         "tags": [{"name": name, "description": text} for name, text in _TAGS.items()],
         "paths": paths.operator_paths() | paths.body_paths() | paths.discovery_paths(),
@@ -70,6 +70,6 @@ def _schemas() -> dict[str, Any]:
     )
     choice = {
         "description": "A part's name from `GET /platforms`, or a part with figures overridden.",
-        "anyOf": [{"type": "string"}, ref("PlatformOverride")],
+        "anyOf": [{"type": "string", "examples": ["Ascend950PR_9589"]}, ref("PlatformOverride")],
     }
     return {**schemas["$defs"], "PlatformChoice": choice}

@@ -119,7 +119,9 @@ def body_paths() -> dict[str, Schema]:
             parameters=query_parameters(BatchOptions),
             requestBody={
                 "required": True,
-                "content": {JSON_LINES: {**_STRING, "example": examples.BATCH}},
+                "content": dict.fromkeys(
+                    (JSON_LINES, "text/plain"), {**_STRING, "example": examples.BATCH}
+                ),
             },
         ),
         "/compat/do_op_tiling": _operation(

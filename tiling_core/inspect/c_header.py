@@ -47,7 +47,7 @@ def as_c_header(tiling: Tiling, name: str = DEFAULT_NAME) -> str:
         f"#ifndef ASCEND_TILING_H_{name}\n#define ASCEND_TILING_H_{name}",
         "#include <stdbool.h>\n#include <stdint.h>",
         *map(_typedef, structs),
-        f"static const {launch.struct.name} {name} = {constant};",
+        f"static const {_type_name(launch.struct)} {name} = {constant};",
         "\n".join(_launch_constants(tiling, name)),
         "#endif",
     ]
@@ -59,7 +59,7 @@ def _check_name(name: str, structs: list[Struct]) -> None:
         rule = "must be a C identifier: a letter, then up to 63 letters, digits or underscores"
     elif name in _RESERVED or _RESERVED_FORMS.fullmatch(name):
         rule = "C or C++ reserves that word"
-    elif any(name == struct.name for struct in structs):
+    elif any(name in (struct.name, _type_name(struct)) for struct in structs):
         rule = "that is the name of one of the header's structs"
     else:
         return
@@ -73,12 +73,23 @@ def _nested_first(struct: Struct) -> Iterator[Struct]:
     yield struct
 
 
-def _typedef(struct: Struct) -> str:
-    """Guard each struct by name and size, so that several headers can be included together."""
-    guard = f"ASCEND_TILING_STRUCT_{struct.name}_{struct.size}"
-    members = "".join(_declaration(struct, member) for member in struct.members)
-    definition = f"typedef struct {struct.name} {{\n{members}}} {struct.name};"
+def _type_name(struct: Struct) -> str:
+    return f"{struct.name}_{struct.size}" if struct.generic else struct.name
+
+
+def _once(name: str, definition: str) -> str:
+    """Guard a type, so that several headers can be included together."""
+    guard = f"ASCEND_TILING_TYPE_{name}"
     return f"#ifndef {guard}\n#define {guard}\n{definition}\n#endif"
+
+
+def _typedef(struct: Struct) -> str:
+    name = _type_name(struct)
+    members = "".join(_declaration(struct, member) for member in struct.members)
+    definition = _once(name, f"typedef struct {name} {{\n{members}}} {name};")
+    if struct.generic:
+        definition += "\n" + _once(struct.name, f"typedef {name} {struct.name};")
+    return definition
 
 
 def _declaration(struct: Struct, member: Member) -> str:

@@ -38,27 +38,23 @@ const DrawPictures = () => ({
   },
 });
 
-// Swagger UI would give each dimension a line of its own. An example that is text is shown as it is.
+// Swagger UI would give each dimension of an example a line of its own.
 const compact = (value, indent = "") => {
-  const flat = JSON.stringify(value, null, 1).replace(/([[{])\n *|\n *([\]}])/g, "$1$2").replace(/\n */g, " ");
+  const flat = JSON.stringify(value, null, 1)
+    .replace(/([[{])\n *|\n *([\]}])/g, "$1$2")
+    .replace(/\n */g, " ");
   if (typeof value !== "object" || Array.isArray(value) || (indent && flat.length < 80)) return flat;
   const inner = `${indent}  `;
   const lines = Object.entries(value).map(([name, member]) => `${inner}"${name}": ${compact(member, inner)}`);
   return `{\n${lines.join(",\n")}\n${indent}}`;
 };
 const CompactExamples = () => ({
-  statePlugins: {
-    spec: {
-      wrapActions: {
-        updateJsonSpec: (update) => (spec) => {
-          for (const path of Object.values(spec.paths ?? {})) {
-            const examples = path.post?.requestBody.content["application/json"]?.examples ?? {};
-            for (const example of Object.values(examples)) example.value = compact(example.value);
-          }
-          return update(spec);
-        },
-      },
-    },
+  afterLoad({ fn }) {
+    const sample = fn.getSampleSchema;
+    fn.getSampleSchema = (schema, mediaType, config, example) => {
+      const text = sample(schema, mediaType, config, example);
+      return example && mediaType === "application/json" ? compact(JSON.parse(text)) : text;
+    };
   },
 });
 

@@ -71,6 +71,7 @@ def _general_struct(inputs: int, copied: int) -> Struct:
         Member(INT64, "inputStrides", f"strides, {direct}", (inputs, MAX_AXES)),
         Member(INT64, "inputBrcStrides", "the others' strides; 0 stretches", (copied, MAX_AXES)),
         _SCALAR_DATA,
+        generic=True,
     )
 
 

@@ -84,6 +84,7 @@ def struct_with(sections: int, spare_words: int = 0) -> Struct:
         Member(_CUBE, "faMetadata", "by section, each cube core's work", (sections, MAX_CUBES)),
         Member(_VECTOR, "fdMetadata", "by section, each vector core's", (sections, MAX_VECTORS)),
         *[spare] * bool(spare_words),
+        generic=True,
     )
 
 

@@ -1,0 +1,119 @@
+"""Structs, keys and arithmetic."""
+
+import ctypes
+import math
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tiling_core import TilingError
+from tiling_core.arith import ceil_div, f32, signed, trunc_div
+from tiling_core.keys import PackedKey, Param, flag, number
+from tiling_core.registry import all_operators
+from tiling_core.structs import FLOAT, INT32, INT64, UINT8, UINT32, Member, Struct
+from tiling_core.values import round_float
+
+STRUCTS = list(
+    dict.fromkeys(s for op in all_operators() if not op.struct_for_data for s in op.structs)
+)
+PACKED_KEYS = [op.key for op in all_operators() if isinstance(op.key, PackedKey)]
+INNER = Struct("Inner", Member(UINT8, "tag", ""), Member(UINT32, "size", ""))
+OUTER = Struct(
+    "Outer",
+    Member(FLOAT, "scale", ""),
+    Member(INT64, "dims", "", (2, 2)),
+    Member(INNER, "inner", ""),
+    Member(INT32, "last", ""),
+)
+
+
+def values_of(kind, dims=()):
+    if dims:
+        return st.lists(values_of(kind, dims[1:]), min_size=dims[0], max_size=dims[0])
+    if isinstance(kind, Struct):
+        shown = [member for member in kind.members if member.shown]
+        return st.fixed_dictionaries({m.name: values_of(m.type, m.dims) for m in shown})
+    if kind is FLOAT:
+        return st.floats(width=32, allow_nan=False, allow_infinity=False)
+    return st.integers(kind.low, kind.high)
+
+
+@given(st.data())
+def test_packing_and_decoding_a_struct_are_inverses(data):
+    layout = data.draw(st.sampled_from(STRUCTS))
+    values = data.draw(values_of(layout))
+    packed, wrapped = layout.pack(values)
+    assert (len(packed), wrapped) == (layout.size, [])
+    assert layout.decode(packed) == values
+    assert list(layout.decode(packed)) == [m.name for m in layout.members if m.shown]
+
+
+def test_members_are_aligned_and_what_is_left_out_is_zero():
+    values = {"dims": [[], [7]], "inner": {"size": 9}}
+    assert OUTER.pack(values)[0] == struct.pack("<24xq12xI8x", 7, 9)
+    assert [(m.path, m.offset) for m in OUTER.written(values)] == [
+        ("dims[1][0]", 24),
+        ("inner.size", 44),
+    ]
+
+
+def test_an_integer_that_does_not_fit_wraps_and_is_reported():
+    packed, wrapped = OUTER.pack({"inner": {"size": 2**32 + 5}, "last": 2**31})
+    assert [leaf.path for leaf in wrapped] == ["inner.size", "last"]
+    assert (OUTER.decode(packed)["inner"]["size"], OUTER.decode(packed)["last"]) == (5, -(2**31))
+
+
+def test_every_nan_is_stored_alike_and_non_finite_floats_decode_as_strings():
+    assert OUTER.pack({"scale": -math.nan})[0][:4] == bytes.fromhex("0000c07f")
+    spelled = [OUTER.decode(OUTER.pack({"scale": x})[0])["scale"] for x in (-math.inf, math.nan)]
+    assert spelled == ["-inf", "nan"]
+
+
+def test_a_key_stores_an_index_unless_the_parameter_is_literal():
+    key = PackedKey(flag("a", ""), Param("b", 2, (64, 128, 256), ""), number("c", 8, "", {3, 27}))
+    assert key.pack(1, 256, 27) == (1 + (2 << 1) + (27 << 3), {"a": 1, "b": 256, "c": 27})
+    for bad, blamed in (
+        (3 << 1, "b .bits 1 to 2. is 3"),
+        (4 << 3, "c "),
+        (1 << 11 | 24, "above c"),
+    ):
+        with pytest.raises(TilingError, match=blamed):
+            key.read(bad)
+
+
+@given(st.data())
+def test_packing_and_reading_a_key_are_inverses(data):
+    key = PackedKey(*data.draw(st.sampled_from(PACKED_KEYS)).params)
+    packed, fields = key.pack(*(data.draw(st.sampled_from(p.values)) for p in key.params))
+    assert key.read(packed) == fields
+
+
+def test_division_follows_upstream():
+    assert [ceil_div(7, 2), ceil_div(7, 0), trunc_div(-7, 2), trunc_div(7, 2)] == [4, 7, -3, 3]
+
+
+@given(st.integers(-(2**40), 2**40))
+def test_narrowing_is_cs(value):
+    assert signed(value, 32) == ctypes.c_int32(value).value
+
+
+@given(st.integers(0, 2**23 - 1), st.integers(30, 38), st.integers(-2, 2))
+def test_an_int64_is_rounded_to_binary32_once(digits, shift, nudge):
+    near_a_tie = ((2**24 + 2 * digits + 1) << shift) + nudge
+    assert f32(near_a_tie) == float(np.array([near_a_tie], np.int64).astype(np.float32)[0])
+
+
+@given(st.floats(-70000, 70000) | st.floats(-1e-4, 1e-4))
+def test_rounding_to_float16_is_numpys(value):
+    with np.errstate(over="ignore"):
+        assert str(round_float(value, "float16")) == str(float(np.float16(value)))
+
+
+@pytest.mark.parametrize(
+    ("value", "rounded"), [(257, 256), (259, 260), (257.0001, 258), (3.4e38, math.inf), (1e-41, 0)]
+)
+def test_rounding_to_bfloat16_breaks_ties_to_even(value, rounded):
+    assert round_float(value, "bfloat16") == rounded
