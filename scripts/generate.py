@@ -1,0 +1,83 @@
+"""Rewrite the files that derive from the code: `python -m scripts.generate`."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from app import operations
+from app.openapi import document
+from app.problems import PROBLEMS
+from app.schemas import ExplainOptions
+from app.settings import ENV_PREFIX, Settings
+from tiling_core.hazards import COMMON_HAZARDS, Hazard
+from tiling_core.registry import all_operators, find_operator
+
+ROOT = Path(__file__).parent.parent
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [columns, ["---"] * len(columns), *rows]
+    cells = ([str(cell).replace("|", "\\|") for cell in line] for line in lines)
+    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
+
+
+def _operators() -> str:
+    rows = [
+        (op.tag, f"`{op.name}`", op.summary, ", ".join(sorted(op.signature.rows)))
+        for op in all_operators()
+    ]
+    return _table(("Group", "Operator", "Computes", "Families"), sorted(rows))
+
+
+def _warnings() -> str:
+    users: dict[Hazard, list[str]] = {hazard: [] for hazard in COMMON_HAZARDS}
+    for op in all_operators():
+        for hazard in op.hazards:
+            users.setdefault(hazard, []).append(op.name)
+    rows = (
+        (f"`{code}`", meaning, ", ".join(names) if 0 < len(names) <= 5 else "many operators")
+        for (code, meaning), names in sorted(users.items())
+    )
+    return _table(("Code", "Meaning", "From"), rows)
+
+
+def _errors() -> str:
+    rows = ((status.value, f"`{code}`", title) for code, (status, title) in PROBLEMS.items())
+    return _table(("Status", "`code`", "Title"), rows)
+
+
+def _settings() -> str:
+    rows = (
+        (f"`{ENV_PREFIX}{name.upper()}`", field.default or "none", field.description)
+        for name, field in Settings.model_fields.items()
+    )
+    return _table(("Variable", "Default", "Sets"), rows)
+
+
+def _picture() -> str:
+    op = find_operator("FlashAttnMetadata")
+    body = json.dumps(next(e for title, e in op.examples.items() if "decode" in title)).encode()
+    return operations.explain(op, body, ExplainOptions(format="svg")).body.decode()
+
+
+def _with_tables(path: str, **tables: str) -> str:
+    """Refill each part of a page that lies between <!-- generated: name --> and <!-- end -->."""
+    marked = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+    page = (ROOT / path).read_text(encoding="utf-8")
+    return marked.sub(lambda match: f"{match[1]}\n{tables[match[2]]}\n{match[3]}", page)
+
+
+def generated_files() -> dict[str, str]:
+    return {
+        "openapi/openapi.json": json.dumps(document(), indent=1) + "\n",
+        "docs/operators.md": _with_tables("docs/operators.md", operators=_operators()),
+        "docs/errors.md": _with_tables("docs/errors.md", errors=_errors(), warnings=_warnings()),
+        "docs/deploy.md": _with_tables("docs/deploy.md", settings=_settings()),
+        "docs/schedule.svg": _picture(),
+    }
+
+
+if __name__ == "__main__":
+    for name, text in generated_files().items():
+        (ROOT / name).write_text(text, encoding="utf-8")
