@@ -37,7 +37,6 @@ def document(secured: bool = False) -> dict[str, Any]:
     return {
         "openapi": "3.1.0",
         "info": {"title": "ascend-tiling", "version": service_version(), "description": _ABOUT},
-        "servers": [{"url": "./"}],
         "security": [{"token": []}] if secured else [{}, {"token": []}],
         "tags": [{"name": name, "description": text} for name, text in _TAGS.items()],
         "paths": paths.operator_paths() | paths.body_paths() | paths.discovery_paths(),

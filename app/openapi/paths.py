@@ -118,10 +118,10 @@ def body_paths() -> dict[str, Schema]:
             '`{"index", "id"?, "result"}` or `{"index", "id"?, "error"}`.',
             parameters=query_parameters(BatchOptions),
             requestBody={
-                "required": True,
-                "content": dict.fromkeys(
-                    (JSON_LINES, "text/plain"), {**_STRING, "example": examples.BATCH}
-                ),
+                "content": {
+                    "text/plain": {**_STRING, "example": examples.BATCH},
+                    JSON_LINES: _STRING,
+                }
             },
         ),
         "/compat/do_op_tiling": _operation(

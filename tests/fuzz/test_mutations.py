@@ -146,7 +146,8 @@ def test_tiling_and_explaining(post, data, case):
 @given(data=st.data(), case=CASES, form=st.sampled_from(list(FORMS)))
 def test_decoding(post, data, case, form):
     expect = case["expect"]
-    dump = FORMS[form](base64.b64decode(expect["tiling_data"])[:8000])
+    raw = base64.b64decode(expect["tiling_data"])[:8000]
+    dump = FORMS[form](raw + bytes(-len(raw) % 8))
     start = data.draw(st.integers(0, len(dump)))
     body = {name: expect[name] for name in ("tiling_key", "block_dim")}
     body |= {

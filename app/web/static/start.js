@@ -58,10 +58,19 @@ const CompactExamples = () => ({
   },
 });
 
+// Requests go to wherever this page came from, which may be below a proxy's prefix.
+const RelativeServer = () => ({
+  statePlugins: {
+    spec: {
+      wrapActions: { updateJsonSpec: (update) => (spec) => update({ ...spec, servers: [{ url: "./" }] }) },
+    },
+  },
+});
+
 SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#swagger-ui",
-  plugins: [SearchOperations, DrawPictures, CompactExamples],
+  plugins: [SearchOperations, DrawPictures, CompactExamples, RelativeServer],
   deepLinking: true,
   filter: true,
   defaultModelsExpandDepth: -1,
