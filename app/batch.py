@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from typing import Any, NamedTuple
 
 from app import jsontext
@@ -15,6 +16,7 @@ from tiling_core.pipeline import answer, run
 from tiling_core.registry import find_operator
 
 _BYTES_TO_DETECT = 4
+_BLANK_LINES = re.compile(rb"[\r\n]\s*[\r\n]")
 
 
 class LineSplitter:
@@ -35,8 +37,10 @@ class LineSplitter:
         lines = []
         if end or final:
             whole, self._partial = self._partial + data[:end], b""
-            if not whole.isspace():
-                lines = [*filter(bytes.strip, whole.splitlines())]
+            if 16 * (whole.count(b"\n") + whole.count(b"\r")) > len(whole):
+                # Millions of blank lines are dropped far faster by the run than one by one.
+                whole = _BLANK_LINES.sub(b"\n", whole)
+            lines = [*filter(bytes.strip, whole.splitlines())]
             if len(whole) > self._limit:
                 lines = [*map(self._shortened, lines)]
         self._partial = self._shortened(self._partial + data[end:])
@@ -91,6 +95,10 @@ def read_case(line: bytes, max_bytes: int) -> Case:
         fields = check_case(given)
         return Case(case_id, (find_operator(fields["op"]), check_form(fields["request"])))
     except TilingError as error:
+        if error.code == "malformed_json":
+            fault = error.errors[0]["message"].removeprefix("line 1, ")
+            message = f"in this line, {fault}. Each line of a batch is one whole JSON object"
+            return Case(case_id, refuse("", message, code=error.code))
         return Case(case_id, error)
 
 

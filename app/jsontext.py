@@ -21,6 +21,7 @@ _HINTS = {
     "\u201c": "strings take straight double quotes",
     "/": "JSON has no comments",
     "#": "JSON has no comments",
+    "`": "remove the Markdown fence",
     "\xa0": "that is a no-break space",
     "\x1f": "the body looks compressed; send it as it is",
 }
@@ -96,7 +97,7 @@ def _malformed(error: json.JSONDecodeError) -> TilingError:
     elif found[:1] in ("}", "]") and error.doc[: error.pos].rstrip().endswith(","):
         hint = "JSON allows no comma before a closing bracket"
     elif error.msg == "Extra data":
-        hint = "send one JSON value; many requests go to POST /batch, one to a line"
+        hint = "one JSON value is expected; for many requests, use a batch"
     message = f"line {error.lineno}, column {error.colno}: {error.msg.removesuffix(' at')}"
     message += f", at {quote(found)}" if found else ", at the end of the text"
     return refuse("", f"{message}; {hint}" if hint else message, code="malformed_json")

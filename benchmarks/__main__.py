@@ -3,12 +3,14 @@
 import os
 import platform
 import shutil
+from collections.abc import Callable
+from functools import partial
 
 import click
 
-from benchmarks import core, service
+from benchmarks import core, limits, service
 
-PARTS = ("engines", "scheduler", "reductions", "requests", "batches", "startup")
+PARTS = ("engines", "scheduler", "reductions", "requests", "batches", "startup", "limits")
 
 
 @click.command(help=__doc__)
@@ -16,15 +18,20 @@ PARTS = ("engines", "scheduler", "reductions", "requests", "batches", "startup")
 @click.option("--rounds", default=5, show_default=True, help="The best of these is taken.")
 @click.option("--seconds", default=2, show_default=True, help="The length of each run of wrk.")
 def main(parts: tuple[str, ...], rounds: int, seconds: int) -> None:
-    parts = parts or PARTS
-    if {"requests", "batches"} & set(parts) and not shutil.which("wrk"):
+    measures: dict[str, Callable[[int], None]] = {
+        "engines": core.engines,
+        "scheduler": core.scheduler,
+        "reductions": core.reductions,
+        "requests": partial(service.requests, seconds=seconds),
+        "batches": partial(service.batches, seconds=seconds),
+        "startup": service.startup,
+        "limits": limits.limits,
+    }
+    if {"requests", "batches"} & set(parts or PARTS) and not shutil.which("wrk"):
         raise click.ClickException("wrk is not installed (on Debian: apt-get install wrk)")
     print(f"Python {platform.python_version()}, {os.cpu_count()} {platform.machine()} cores")
-    for part in parts:
-        if part in ("requests", "batches"):
-            getattr(service, part)(rounds, seconds)
-        else:
-            getattr(service if part == "startup" else core, part)(rounds)
+    for part in parts or PARTS:
+        measures[part](rounds)
 
 
 main()

@@ -49,4 +49,4 @@ def at_least(what: str, value: float, target: float, detail: str = "") -> None:
 
 def at_most(what: str, value: float, target: float, detail: str = "", unit: str = "x") -> None:
     verdict = "met" if value <= target else "MISSED"
-    report(what, f"{value:.1f} {unit}", f"at most {target:g}: {verdict}. {detail}")
+    report(what, f"{value:.3g} {unit}", f"at most {target:g}: {verdict}. {detail}")

@@ -29,7 +29,7 @@ from benchmarks.common import (
     report,
 )
 
-_SERVICE = ("-c", "from app.cli import main; main()", "serve")
+SERVICE = ("-c", "from app.cli import main; main()", "serve")
 _FLOOR = ("-m", "uvicorn", "benchmarks.floor:app", "--no-access-log")
 
 # Sends the lines of a file, "path body", round and round.
@@ -68,7 +68,7 @@ def _ask(port: int, path: str, body: bytes | None = None) -> int:
 
 
 @contextmanager
-def _serving(command: Sequence[str]) -> Iterator[Server]:
+def serving(command: Sequence[str]) -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     environment = {k: v for k, v in os.environ.items() if not k.startswith("ASCEND_TILING_")}
@@ -136,7 +136,7 @@ def _peak_mebibytes(server: Server) -> float:
 
 def requests(rounds: int, seconds: int) -> None:
     heading("Requests a second against the floor (wrk, 16 connections)")
-    with _serving(_SERVICE) as service, _serving(_FLOOR) as floor:
+    with serving(SERVICE) as service, serving(_FLOOR) as floor:
         for name, file in GROUPS.items():
             runs = ((floor, ""), (service, "?decoded=false"), (service, ""))
             sides = [partial(_requests_a_second, s, accepted(file), q, seconds) for s, q in runs]
@@ -148,7 +148,7 @@ def requests(rounds: int, seconds: int) -> None:
 def batches(rounds: int, seconds: int) -> None:
     heading("Batches of an equal mix of those five")
     small, large = _batch_body(10_000), _batch_body(100_000)
-    with _serving(_SERVICE) as service, _serving(_FLOOR) as floor:
+    with serving(SERVICE) as service, serving(_FLOOR) as floor:
         idle = _peak_mebibytes(service)
         sides = [
             partial(_requests_a_second, floor, _mix(5000), "", seconds),
@@ -201,11 +201,9 @@ def _slowest_health(server: Server, body: bytes) -> float:
 
 def startup(rounds: int) -> None:
     def seconds(command: Sequence[str]) -> float:
-        with _serving(command) as server:
+        with serving(command) as server:
             return server.startup_seconds
 
     heading("Start-up, until the first answer")
-    ours, floor = map(
-        min, alternate([partial(seconds, _SERVICE), partial(seconds, _FLOOR)], rounds)
-    )
+    ours, floor = map(min, alternate([partial(seconds, SERVICE), partial(seconds, _FLOOR)], rounds))
     report("over the floor's", f"{ours / floor:.2f} x", f"{ours:.2f} s against {floor:.2f} s")

@@ -68,6 +68,8 @@ def _as_item(fault: Fault) -> ErrorItem:
 def below(pointer: str, key: object) -> str:
     """Extend a JSON pointer by a key that a user chose."""
     text = key if isinstance(key, str) else quote(key)
+    if text.isidentifier():
+        return f"{pointer}/{text[:_QUOTED_CHARACTERS]}"
     text = text[:_QUOTED_CHARACTERS].encode(errors="backslashreplace").decode()
     return f"{pointer}/{text.replace('~', '~0').replace('/', '~1')}"
 

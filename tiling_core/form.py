@@ -47,7 +47,7 @@ def mistyped(given: object, pointer: str, wanted: str) -> TilingError:
     owner, _, name = pointer.rpartition("/")
     if name.isdecimal():
         name = f"item {name} of {owner.rpartition('/')[2]}"
-    return refuse(pointer, f"{name or 'the request'} is {quote(given)}, but must be {wanted}")
+    return refuse(pointer, f"{name or 'the JSON value'} is {quote(given)}, but must be {wanted}")
 
 
 def check_record(
@@ -58,9 +58,10 @@ def check_record(
     required: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Check an object with fixed fields. A null field counts as left out."""
-    if not isinstance(given, Mapping):
+    if type(given) is not dict and not isinstance(given, Mapping):
         raise mistyped(given, pointer, f"an object with the fields {', '.join(fields)}")
-    record, errors = {}, list[ErrorItem]()
+    record: dict[str, Any] = {}
+    errors: list[ErrorItem] = []
     for key, value in given.items():
         if key not in fields:
             errors += refusal(unknown_name(pointer, f"a field of {what}", key, [*fields])).errors
@@ -101,10 +102,18 @@ def check_integer(given: object, pointer: str, low: int = INT64_MIN, high: int =
 
 def check_list(given: object, pointer: str, check_item: Check[_T], wanted: str) -> list[_T]:
     """Check a list, stopping at its first bad item."""
-    items = _plain(given)
+    items = given if type(given) is list else _plain(given)
     if not isinstance(items, list | tuple):
         raise mistyped(given, pointer, wanted)
-    return [check_item(item, f"{pointer}/{index}") for index, item in enumerate(items)]
+    checked: list[_T] = []
+    try:
+        for item in items:
+            checked.append(check_item(item, pointer))
+    except TilingError:
+        # Only the bad item is worth a pointer of its own.
+        check_item(items[len(checked)], f"{pointer}/{len(checked)}")
+        raise
+    return checked
 
 
 def check_id(given: object, pointer: str) -> str | int:
@@ -128,7 +137,8 @@ def _by_name(check_item: Check[_T], example: str) -> Check[dict[str, _T | None]]
     def check(given: object, pointer: str) -> dict[str, _T | None]:
         if not isinstance(given, Mapping):
             raise mistyped(given, pointer, f"an object by name, such as {example}")
-        items, errors = {}, list[ErrorItem]()
+        items: dict[str, _T | None] = {}
+        errors: list[ErrorItem] = []
         for key, value in given.items():
             try:
                 name = check_string(key, place := below(pointer, key))
@@ -164,12 +174,18 @@ def _check_shape(given: object, pointer: str) -> list[int]:
 
 
 def _check_dtype(given: object, pointer: str) -> str:
-    if type(given).__module__.partition(".")[0] in ("numpy", "torch") and not hasattr(given, "T"):
+    if (
+        type(given) is not str
+        and type(given).__module__.partition(".")[0] in ("numpy", "torch")
+        and not hasattr(given, "T")
+    ):
         return str(given)
     return check_string(given, pointer)
 
 
 def _check_scalar(given: object, pointer: str) -> object:
+    if type(given) in (int, float):
+        return given
     item = _plain(given)
     if isinstance(item, str):
         return check_string(item, pointer)

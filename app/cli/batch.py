@@ -44,7 +44,7 @@ def batch(backend: Backend, file: BinaryIO, decoded: bool, output: Path | None) 
             write(answer)
             outcomes[code] += 1
     tiled = outcomes.pop(None, 0)
-    if outcomes or sys.stderr.isatty():
+    if outcomes or not tiled or sys.stderr.isatty():
         refused = "".join(f", {count} refused as {code}" for code, count in outcomes.most_common())
         click.echo(f"{counted(tiled, 'line')} tiled{refused}.", err=True)
     sys.exit(common.REFUSED if outcomes else 0)

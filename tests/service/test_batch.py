@@ -57,6 +57,7 @@ def test_one_bad_line_spoils_no_other(http):
     got = answers(http.post("/batch?decoded=false", content=body))
     assert [answer["index"] for answer in got] == list(range(2 * len(bad)))
     assert [answer["error"]["code"] for answer in got[::2]] == list(bad.values())
+    assert got[0]["error"]["detail"].startswith("in this line, column 2:")
     assert [answer["id"] for answer in got if "id" in answer] == [7, "a:b"]
     assert {("decoded" in a["result"], a["result"]["tiling_key"]) for a in got[1::2]} == {
         (False, 103)

@@ -136,7 +136,7 @@ def test_a_body_is_json_whatever_its_type_and_encoding(http, encoding, content_t
         (b"{'platform': 1}", "line 1, column 2"),
         (b'{"platform": "910B1", "attrs": {\n"NaN": NaN}}', "line 2, column 8: NaN is not JSON"),
         (b'{\n"platform": "\xe9"}', "line 2, column 14: the text is not utf-8"),
-        (b"{} {}", "POST /batch"),
+        (b"{} {}", "use a batch"),
         (b"[" * 100_000, "nested too deeply"),
     ],
     ids=range(7),

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tiling_core.errors import quote, refuse
 from tiling_core.keys import describe_key
 from tiling_core.pipeline import CANN_VERSION, Tiling
-from tiling_core.structs import FLOAT, Member, Scalar, Struct
+from tiling_core.structs import FLOAT, Decoded, Member, Scalar, Struct
 
 DEFAULT_NAME = "tiling_data"
 
@@ -106,7 +106,11 @@ def _initialiser(
     if dims:
         stride = Member(kind, "", "", dims[1:]).size
         count = max(-(-len(data[at : at + dims[0] * stride].rstrip(b"\0")) // stride), 1)
-        items = [_initialiser(kind, dims[1:], data, at + n * stride, inner) for n in range(count)]
+        starts = range(at, at + count * stride, stride)
+        if isinstance(kind, Struct) and len(dims) == 1:
+            items = [_record(kind, values) for values in kind.decode_each(data, starts)]
+        else:
+            items = [_initialiser(kind, dims[1:], data, start, inner) for start in starts]
         if isinstance(kind, Scalar) and len(dims) == 1:
             return f"{{{', '.join(items)}}}"
         return "{\n" + "".join(f"{inner}{item},\n" for item in items) + indent + "}"
@@ -117,6 +121,11 @@ def _initialiser(
         value = _initialiser(member.type, member.dims, data, at + kind.offsets[member.name], inner)
         lines.append(f"{inner}/* {member.name} */ {value},\n")
     return "{\n" + "".join(lines) + indent + "}"
+
+
+def _record(kind: Struct, values: Decoded) -> str:
+    """Write an array's struct on one line. Such structs hold small integers and reserved space."""
+    return f"{{{', '.join([str(values.get(member.name, '{0}')) for member in kind.members])}}}"
 
 
 def _literal(kind: Scalar, value: float | str) -> str:

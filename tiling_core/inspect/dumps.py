@@ -6,8 +6,8 @@ Text gives one reading for each encoding that it could be in; `decode` chooses a
 import base64
 import re
 import struct
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from tiling_core.errors import TilingError, quote, refuse
@@ -34,6 +34,7 @@ _ARGS = re.compile(
 _BYTES = re.compile(r"tiling[ _]data ?[:=]((?:[\s,]*+0x[0-9a-f]{1,2}\b)++)(?!\W*0x)", re.IGNORECASE)
 _LABELLED = re.compile(r"\b(u?int32|int64)(?:_t)?\)? ?: ?(\[[^\[\]]*\])")
 _TIMESTAMP = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{1,9}){0,2}(?:Z|[+-][0-9:]{4,5})?")
+_MAY_HAVE_PREFIX = re.compile(r"[:=\]]")
 _TAG = re.compile(r"\[([^\[\]]*)\](?:\[[0-9]+\])*")
 _NUMBER = re.compile(r"-?[0-9]{1,20}|0[xX][0-9a-fA-F]{1,16}")
 _NUMBER_LIST = re.compile(r"[-0-9a-fA-FxX,\s]*")
@@ -60,7 +61,8 @@ def read_dump(given: str | Sequence[int], encoding: str | None) -> list[Reading]
     tokens = " ".join(map(_without_prefix, given.splitlines())).translate(_SEPARATORS).split()
     if not tokens:
         raise refuse(DATA_POINTER, f"there is no data in {quote(given)}")
-    return _readings(encoding, _likely(tokens), lambda name: _read_tokens(name, tokens))
+    numbers = cache(partial(_numbers, tokens))
+    return _readings(encoding, _likely(tokens), lambda name: _read_tokens(name, tokens, numbers))
 
 
 def _readings(
@@ -95,6 +97,8 @@ def _likely(tokens: list[str]) -> Sequence[str]:
 
 def _without_prefix(line: str) -> str:
     """Drop what a logger put before the data: tags, a timestamp, and a label up to its colon."""
+    if not _MAY_HAVE_PREFIX.search(line):
+        return line
     ends = [0, line.rfind(":") + 1, *(match.end() for match in _TIMESTAMP.finditer(line))]
     ends += (tag.end() for tag in _TAG.finditer(line) if not _NUMBER_LIST.fullmatch(tag[1]))
     if " = " in line:
@@ -102,9 +106,9 @@ def _without_prefix(line: str) -> str:
     return line[max(ends) :]
 
 
-def _read_tokens(encoding: str, tokens: list[str]) -> bytes:
+def _read_tokens(encoding: str, tokens: list[str], numbers: Callable[[int], list[int]]) -> bytes:
     if encoding in _WORDS:
-        return _pack(encoding, [*_numbers(tokens, 16 if encoding == "args" else 10)])
+        return _pack(encoding, numbers(_base(encoding)))
     text = "".join(tokens)
     try:
         if encoding == "hex":
@@ -119,14 +123,25 @@ def _read_tokens(encoding: str, tokens: list[str]) -> bytes:
         ) from None
 
 
-def _numbers(tokens: Sequence[str], base: int) -> Iterator[int]:
-    for index, token in enumerate(tokens):
-        if token == "nil":
-            yield 0
-        elif _NUMBER.fullmatch(token) or (base == 16 and _NUMBER.fullmatch(f"0x{token}")):
-            yield int(token, 16 if token[1:2] in ("x", "X") else base)
+def _base(encoding: str) -> int:
+    return 16 if encoding == "args" else 10
+
+
+def _numbers(tokens: Sequence[str], base: int) -> list[int]:
+    numbers = []
+    for token in tokens:
+        if _NUMBER.fullmatch(token) or (base == 16 and _NUMBER.fullmatch(f"0x{token}")):
+            numbers.append(int(token, 16 if token[1:2] in ("x", "X") else base))
+        elif token == "nil":
+            numbers.append(0)
         else:
-            raise refuse(DATA_POINTER, f"item {index} of the data is {quote(token)}, not a number")
+            message = f"item {len(numbers)} of the data is {quote(token)}, not a number"
+            raise refuse(DATA_POINTER, message)
+    return numbers
+
+
+def _read_words(encoding: str, tokens: Sequence[str]) -> bytes:
+    return _pack(encoding, _numbers(tokens, _base(encoding)))
 
 
 def _pack(encoding: str, numbers: Sequence[int]) -> bytes:
@@ -152,7 +167,7 @@ def _marked(text: str, encoding: str | None) -> Reading | None:
     elif _PIECE_HEAD.search(text):
         found.append(("uint32", lambda: _uint32_words(text)))
     if dumps := _BYTES.findall(text):
-        found.append(("bytes", lambda: _read_tokens("bytes", _split(_only(dumps)))))
+        found.append(("bytes", lambda: _read_words("bytes", _split(_only(dumps)))))
     if lines := _ARGS.findall(text):
         found.append(("args", lambda: _joined_args(lines)))
     for name in ("int32", "uint32", "int64"):
@@ -165,7 +180,7 @@ def _marked(text: str, encoding: str | None) -> Reading | None:
 
 
 def _read_list(encoding: str, lists: Sequence[str]) -> bytes:
-    return _read_tokens(encoding, _split(_only(lists)))
+    return _read_words(encoding, _split(_only(lists)))
 
 
 def _only(copies: Sequence[str]) -> str:
@@ -193,7 +208,7 @@ def _joined_pieces(pieces: Sequence[tuple[str, str]]) -> bytes:
 
 def _uint32_words(text: str, advice: str = "") -> bytes:
     head = _PIECE_HEAD.search(text)
-    data = _read_tokens("uint32", _split(text[head.end() :] if head else text))
+    data = _read_words("uint32", _split(text[head.end() :] if head else text))
     if head and head[1] and not 0 <= len(data) - int(head[1]) < 4:
         message = f"the log says {head[1]} bytes, but its numbers make {len(data)}"
         raise refuse(DATA_POINTER, message + advice * (len(data) < int(head[1])))
@@ -207,4 +222,4 @@ def _joined_args(lines: Sequence[tuple[str, str, str]]) -> bytes:
             message = f"a line starts at word {first}, but {len(words)} words come before it"
             raise refuse(DATA_POINTER, f"{message}; paste every args line, whole")
         words += _split(line)
-    return _read_tokens("args", words)
+    return _read_words("args", words)

@@ -49,7 +49,8 @@ def _as_tiled(x: Tensor, named: Sequence[int], pointer: str, laps: int = 1) -> l
 
 
 def _infer(call: Call, x: Tensor, named: Sequence[int], pointer: str, laps: int = 1) -> Shape:
-    rank, keep, reduced = len(x.shape), call.attrs["keep_dims"], set[int]()
+    rank, keep = len(x.shape), call.attrs["keep_dims"]
+    reduced: set[int] = set()
     for axis in named:
         # Quirk: without keep_dims, inference stops reading once every dimension is named.
         if not keep and len(reduced) == rank:
