@@ -18,7 +18,7 @@ from tiling_client.transport import (
     Transport,
 )
 from tiling_core import TilingError, TilingResult
-from tiling_core.form import check_case, check_form, check_string
+from tiling_core.form import Request, check_case, check_form, check_string
 from tiling_core.registry import find_operator
 from tiling_core.values import spell_float
 
@@ -160,7 +160,7 @@ class _Chunk:
         try:
             fields = check_case(case)
             self.lines.append(
-                _encode({"op": fields["op"], "request": check_form(fields["request"])})
+                _encode({"op": fields["op"], "request": _checked(fields["op"], fields["request"])})
             )
             self._bytes += len(self.lines[-1])
         except TilingError as refusal:
@@ -196,7 +196,20 @@ def _tile_call(op: str, request: Mapping[str, object], decoded: bool) -> tuple[s
     if "/" in name or not name.strip("."):
         # No path can carry such a name, and no operator has one.
         find_operator(name)
-    return f"tiling/{quote(name[:200], safe='')}", _params(decoded), _encode(check_form(request))
+    return (
+        f"tiling/{quote(name[:200], safe='')}",
+        _params(decoded),
+        _encode(_checked(name, request)),
+    )
+
+
+def _checked(op: str, request: object) -> Request:
+    """Check the form here, as JSON cannot carry every mistake. An unknown operator comes first."""
+    try:
+        return check_form(request)
+    except TilingError:
+        find_operator(op)
+        raise
 
 
 def _encode(value: object) -> bytes:

@@ -46,12 +46,14 @@ def match_rows(signature: Signature, call: Call) -> None:
             )
             call.warnings.append(NO_PREBUILT_KERNEL.warning(message))
         return
-    # The inputs come first: while they match no row, a fault in the outputs only follows from it.
+    # While the inputs match no row, an output is blamed only for a dtype that no row gives it.
     tensors = [*map(inputs.get, signature.tied_inputs)]
-    if rows := [row for row in signature.rows[family] if not any(_misfits(row, tensors))]:
-        tensors += map((outputs or {}).get, signature.tied_outputs)
-    else:
-        rows = [row for row in signature.rows[family] if row.prebuilt]
+    fitting = [row for row in signature.rows[family] if not any(_misfits(row, tensors))]
+    rows = fitting or [row for row in signature.rows[family] if row.prebuilt]
+    for place, name in enumerate(signature.tied_outputs if outputs else (), len(tensors)):
+        output = (outputs or {}).get(name)
+        possible = output and any(row.dtypes[place] == output.dtype for row in rows)
+        tensors.append(None if possible and not fitting else output)
     call.faults += _row_faults(signature, call, rows, tensors)
 
 

@@ -73,11 +73,14 @@ def _note(call: Call, pointer: str, error: TilingError) -> None:
     call.faults += (Fault(e["pointer"], e["message"], e.get("allowed", ())) for e in error.errors)
 
 
-def _note_unknown(call: Call, pointer: str, what: str, name: str, names: list[str]) -> None:
-    if len(call.faults) < MAX_ERRORS:
-        call.faults.append(unknown_name(pointer, f"an {what} of {call.op}", name, names))
-        # What was misspelled is not also reported as missing.
-        call.unread.update(f"{pointer}/{meant}" for meant in nearest(name, names, 1))
+def _note_unknown(call: Call, pointer: str, what: str, name: str, names: list[str]) -> str:
+    """Give the name that was probably meant, which then counts as unread, not as left out."""
+    if len(call.faults) >= MAX_ERRORS:
+        return ""
+    call.faults.append(unknown_name(pointer, f"an {what} of {call.op}", name, names))
+    meant = "".join(nearest(name, names, 1))
+    call.unread.add(f"{pointer}/{meant}")
+    return meant
 
 
 def _read_tensors(
@@ -161,7 +164,9 @@ def _read_attrs(
 ) -> None:
     for name, value in given.items():
         if name not in declared:
-            _note_unknown(call, "/attrs", "attribute", name, list(declared))
+            meant = _note_unknown(call, "/attrs", "attribute", name, list(declared))
+            if meant not in given:
+                call.attrs.pop(meant, None)
         elif value is not None:
             attr, pointer = declared[name]
             try:

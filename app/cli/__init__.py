@@ -101,7 +101,7 @@ def decode(
 ) -> None:
     """Name the fields of a dump or a key.
 
-    FILE is a log, a tiling.bin, or the JSON body of POST /decode/{op}.
+    FILE is a log, a tiling.bin, an answer of tile, or the JSON body of POST /decode/{op}.
     """
     if file is None and fields["tiling_key"] is None:
         raise click.UsageError("give a FILE, or --key")
@@ -118,7 +118,12 @@ def _dump_fields(content: bytes) -> dict[str, Any]:
     # Every struct has a zero byte, and a raw buffer that passes for UTF-16 has a zero character.
     if "\0" in text:
         return {"tiling_data": base64.b64encode(content).decode(), "encoding": "base64"}
-    return jsontext.parse(content) if re.match(r'\s*\{\s*"', text) else {"tiling_data": text}
+    if not re.match(r'\s*\{\s*"', text):
+        return {"tiling_data": text}
+    fields: dict[str, Any] = jsontext.parse(content)
+    if "workspaces" in fields:
+        return {name: fields.get(name) for name in ("tiling_data", "tiling_key", "block_dim")}
+    return fields
 
 
 @main.command()

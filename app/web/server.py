@@ -2,7 +2,8 @@
 
 import os
 import signal
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
 import uvicorn
@@ -22,6 +23,15 @@ _LOGGING = {
 }
 
 
+@contextmanager
+def _usage_status() -> Iterator[None]:
+    """Exit with 2 where uvicorn cannot start, as for any other address that cannot be used."""
+    try:
+        yield
+    except SystemExit as stop:
+        raise SystemExit(2 if stop.code else 0) from None
+
+
 def serve(settings: Settings) -> None:
     # Having drained its requests, uvicorn raises the signal again; ignoring that exits with 0.
     signal.signal(signal.SIGTERM, lambda *_: None)
@@ -30,6 +40,7 @@ def serve(settings: Settings) -> None:
         if settings.workers > 1 and "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
             folder = stack.enter_context(TemporaryDirectory(prefix="ascend-tiling-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        stack.enter_context(_usage_status())
         uvicorn.run(
             "app.web.main:create_app",
             factory=True,

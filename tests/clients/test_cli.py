@@ -76,6 +76,11 @@ def test_the_other_commands_answer_as_their_routes_do(cli, http):
         (["platforms", "--op", "Add"], "", http.get("/platforms?op=Add")),
         (["platforms", "Ascend 910B3"], "", http.get("/platforms/910B3")),
         (["explain", "DiagFlat", "-"], REQUEST, http.post("/explain/DiagFlat", content=REQUEST)),
+        (
+            ["decode", "DiagFlat", "-"],
+            json.dumps(EXPECTED),
+            http.post("/decode/DiagFlat", json=dump),
+        ),
         (["decode", "DiagFlat", "-"], json.dumps(dump), http.post("/decode/DiagFlat", json=dump)),
         (
             ["decode", "DiagFlat", "-"],
@@ -110,6 +115,10 @@ def test_wrong_usage_exits_with_2(arguments, tmp_path):
     result = run(*arguments, stdin=REQUEST.encode(), cwd=tmp_path)
     assert (result.returncode, b"Traceback" in result.stderr) == (2, False)
     assert (tmp_path / "same").read_text() == "kept"
+
+
+def test_a_port_in_use_exits_with_2(server):
+    assert run("serve", "--port", server.port).returncode == 2
 
 
 def test_a_service_out_of_reach_is_said_plainly():

@@ -98,17 +98,18 @@ def test_the_async_client_does_the_same(server):
         ("Muls", {"inputs": {"x": tensor("\ud800")}}),
         ("Muls", {"input": {}}),
         ("../ops", {}),
+        ("Nope", {"platform": None}),
         ("a b?#", {}),
-        (None, {}),
+        (7, {}),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_python_values_are_taken_as_tile_takes_them(server, op, changes):
     case = {"op": op, "request": example("Muls", **changes)}
     with Client(server.url) as client:
         (answer,) = client.batch([case])
         assert outcome_of(case, client.tile) == outcome_of(case)
-    assert as_json(answer.result or answer.error) == outcome_of(case) or op is None
+    assert as_json(answer.result or answer.error) == outcome_of(case)
 
 
 def test_failures_are_retried_and_the_connection_is_kept(server):

@@ -47,6 +47,8 @@ FORMS = {
     "base64": lambda data: base64.b64encode(data).decode(),
     "wrapped base64": lambda data: base64.encodebytes(data).decode(),
     "hex": lambda data: data.hex(),
+    "hex with 0x": lambda data: f"0x{data.hex()}",
+    "printed dict": lambda data: str({"tiling_key": 3, "tiling_data": data.hex(), "block_dim": 1}),
     "spaced hex": lambda data: data.hex(" ").upper(),
     "launch log": launch_log,
     "bare bytes": lambda data: " ".join(f"{b:#04x}" for b in data),
@@ -150,6 +152,56 @@ def test_two_readings_are_refused_with_both():
 def test_a_wrong_size_gets_the_size_expected():
     assert "100 bytes as hex, but DiagFlat needs 144" in str(
         refused("DiagFlat", tiling_data="00" * 100)
+    )
+
+
+@pytest.mark.parametrize("with_request", [False, True])
+@pytest.mark.parametrize(
+    ("cut", "words_"),
+    [
+        (lambda data: data.hex()[:-1], "(287 characters) is not hex"),
+        (lambda data: str(words(data, "i")[:-2]), "136 bytes as int32, but DiagFlat needs 144"),
+        (lambda data: list(data[:-8]), "136 bytes as bytes, but DiagFlat needs 144"),
+        (
+            lambda data: args_log(POINTERS + data)[0],
+            "needs 144 (DiagV2TilingData) after the offset 32",
+        ),
+    ],
+)
+def test_a_dump_that_lost_its_end_does_not_pass_for_another_reading(cut, words_, with_request):
+    request = example("DiagFlat") if with_request else None
+    assert words_ in str(refused("DiagFlat", tiling_data=cut(data_of("DiagFlat")), request=request))
+
+
+def test_a_corrupt_pointer_is_not_taken_for_the_first_member():
+    pointers = struct.pack("<4Q", 0x12C1C0020518, 0x4F453840, 0x12C1C0020518, 0x12C100011000)
+    text = "\n".join(args_log(pointers + data_of("Abs") + bytes(64)))
+    assert refused("Abs", tiling_data=text).errors[0]["allowed"] == [8, 16, 24, 32]
+    assert decode("Abs", tiling_data=text, request=example("Abs"))["offset"] == 32
+
+
+def test_an_argument_block_is_noticed_without_its_label():
+    block = words(POINTERS + data_of("DiagFlat"), "Q")
+    assert refused("DiagFlat", tiling_data=block).errors[0]["allowed"] == ["int64", "args"]
+    assert decode("DiagFlat", tiling_data=block, request=example("DiagFlat"))["offset"] == 32
+    text = ", ".join(["0"] * 5 + [hex(word) for word in block])
+    assert decode("DiagFlat", tiling_data=text)["offset"] == 72
+
+
+def test_a_schedule_of_small_numbers_is_not_taken_for_bytes():
+    answer = decode("FlashAttnMetadata", tiling_data=words(data_of("FlashAttnMetadata"), "i"))
+    assert (answer["encoding"], answer["trailing_bytes"]) == ("int32", 0)
+
+
+def test_without_a_key_an_exact_fit_shows_another_struct():
+    flat = data_of("Add", inputs=dict.fromkeys(("x1", "x2"), tensor("half", 1000)))
+    (difference,) = decode("Add", tiling_data=flat.hex(), request=example("Add"))["differences"]
+    assert (difference["field"], difference["got"]) == (
+        "struct",
+        "BroadcastOneDimTilingDataAdvance",
+    )
+    assert "needs 632" in str(
+        refused("Add", tiling_data=data_of("Add")[:24].hex(), request=example("Add"))
     )
 
 

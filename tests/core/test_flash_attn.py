@@ -68,6 +68,35 @@ def test_independent_faults_come_together():
     ]
 
 
+@pytest.mark.parametrize(
+    ("changes", "pointers"),
+    [
+        ({"attrs": {"mask_mode": None, "mask_mod": 3}}, ["/attrs/mask_mod"]),
+        ({"inputs": {"q": tensor("half", 1, 0, 32, 100)}}, ["/inputs/q/shape"] * 2),
+        (
+            {"inputs": {"k": None, "v": tensor("half", 1, 0, 8, 128)}},
+            ["/inputs/k", "/inputs/v/shape"],
+        ),
+        (
+            {
+                "inputs": {"q": tensor("float", 1, 9, 8, 128)},
+                "outputs": {"attn_out": tensor("int8", 1, 9, 8, 128)},
+            },
+            ["/inputs/q/dtype", "/outputs/attn_out/dtype"],
+        ),
+        (
+            {
+                "inputs": {"q": tensor("half", 1, 9, 2**32, 128)},
+                "outputs": {"attn_out": tensor("half", 1, 9, 8, 128)},
+            },
+            ["/inputs/q/shape"],
+        ),
+    ],
+)
+def test_a_fault_hides_what_follows_from_it_and_nothing_else(changes, pointers):
+    assert [e["pointer"] for e in refusal("FlashAttn", attention(**changes)).errors] == pointers
+
+
 def test_a_tnd_query_on_a_paged_cache_needs_only_what_the_errors_say_to_add():
     paged = {"k": tensor("half", 64, 128, 8, 128), "v": tensor("half", 64, 128, 8, 128)}
     gone = dict.fromkeys(("cu_seqlens_kv", "metadata", "attn_mask"))

@@ -111,6 +111,13 @@ REFUSALS = [
         "/platform/ub_bytes",
         "must be 4608 or more",
     ),
+    (
+        "Addr",
+        example("Addr", inputs={"x1": half(2**32, 2**32), "x2": half(2**32), "x3": half(2**32)}),
+        "invalid_request",
+        "/inputs/x3/shape",
+        "2^63",
+    ),
     ("IsFinite", request("910B1", x=half(9)), "not_covered", "/platform", "in another way"),
     ("IsFinite", request("310B1", x=half(9)), "no_kernel", "/platform", "no kernel"),
     ("Abs", request(x=half(2**56)), "invalid_request", "/inputs/x/shape", "2^56"),
@@ -158,6 +165,8 @@ def integers(platform, count):
 
 
 WARNINGS = [
+    ("Select", select(2**31, 2**31, 2**31), []),
+    ("ZerosLike", request(x=tensor("fp4_e2m1", 2**56)), []),
     ("DiagFlat", request("910B1", x=tensor("complex128", 3)), ["no_prebuilt_kernel"]),
     ("DiagFlat", request("910B1", {"y": half(3)}, x=half(3)), ["output_differs"]),
     ("DiagFlat", request(small(32768), x=half(3)), ["tile_exceeds_ub"]),

@@ -43,8 +43,6 @@ def decode_dump(op: Operator[Any], body: object) -> dict[str, Any]:
     }
     found = None
     if dump is not None:
-        if expected and key is None:
-            structs = _plausible(structs, expected.launch.struct)
         readings = read_dump(dump, fields.get("encoding"))
         found = locate(op, structs, readings, fields.get("offset"), expected)
         answer.update(
@@ -57,11 +55,6 @@ def decode_dump(op: Operator[Any], body: object) -> dict[str, Any]:
     if expected:
         answer["differences"] = [*_differences(expected, fields, found)]
     return answer
-
-
-def _plausible(structs: Sequence[Struct], expected: Struct) -> list[Struct]:
-    """With no key, a dump too short for the request's struct is cut off, not another struct."""
-    return [struct for struct in structs if struct.size >= expected.size] or [expected]
 
 
 def _read_key(op: Operator[Any], key: int) -> tuple[KeyFields, Sequence[Struct]]:

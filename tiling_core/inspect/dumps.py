@@ -6,8 +6,9 @@ Text gives one reading for each encoding that it could be in; `decode` chooses a
 import base64
 import re
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from tiling_core.errors import TilingError, quote, refuse
@@ -25,7 +26,11 @@ _WORDS = {
     "args": ("Q", 0, 2**64),
 }
 _PIECE_CHARACTERS = 700
+# The pointers of an argument block take no more than this, and point into these addresses.
+ARGS_BYTES = 4096
+_ADDRESSES = range(2**40, 2**56)
 
+_QUOTED = re.compile(r"""["']tiling_data["']: ?["']([0-9A-Za-z+/=]+)["']""")
 _PIECE = re.compile(r"PrintTilingData\[([0-9]{1,6})\]: ?([^\r\n]*)")
 _PIECE_HEAD = re.compile(r"(?:Size: ([0-9]{1,9}), )?data\(uint32_t\):")
 _ARGS = re.compile(
@@ -46,10 +51,25 @@ class Reading(NamedTuple):
     data: bytes
 
 
+def words_of(data: bytes) -> Iterator[int]:
+    return (int.from_bytes(data[at : at + 8], "little") for at in range(0, len(data), 8))
+
+
+def opening_pointers(data: bytes) -> list[int]:
+    """Give the words at the start that could be pointers, null ones included."""
+    return [*takewhile(lambda word: word == 0 or word in _ADDRESSES, words_of(data[:ARGS_BYTES]))]
+
+
+def is_surely_pointer(word: int) -> bool:
+    return word in _ADDRESSES and word % 2**32 >= 2**16
+
+
 def read_dump(given: str | Sequence[int], encoding: str | None) -> list[Reading]:
     """Give every reading of the data, or only the one in `encoding`; refuse if there is none."""
     if not isinstance(given, str):
         return _readings(encoding, ("bytes", "int32", "int64"), lambda name: _pack(name, given))
+    if quoted := _QUOTED.findall(given):
+        return read_dump(_only(quoted), encoding)
     if marked := _marked(given, encoding):
         if encoding not in (None, marked.encoding) and {encoding, marked.encoding} != {
             "int32",
@@ -76,22 +96,29 @@ def _readings(
             errors.append(error)
     if not readings:
         raise errors[-1]
+    if not encoding and readings[-1].encoding == "int64":
+        data = readings[-1].data
+        if any(map(is_surely_pointer, opening_pointers(data))):
+            readings.append(Reading("args", data))
     return readings
 
 
 def _likely(tokens: list[str]) -> Sequence[str]:
     """Tell from the look of bare text which encodings it can be in, the most telling one last."""
     joined = "".join(tokens)
-    if any(token[:2] in ("0x", "0X") and _NUMBER.fullmatch(token) for token in tokens[:4]):
+    if any(token[:2] in ("0x", "0X") and _NUMBER.fullmatch(token) for token in tokens[:64]):
         return ["bytes"] if max(map(len, tokens)) <= len("0x00") else ["args"]
     numbers = (
         ["bytes", "int32", "int64"] if len(tokens) > 1 and _NUMBER.fullmatch(tokens[0]) else []
     )
+    if not numbers and "00" in joined and re.fullmatch("(0[xX])?[0-9a-fA-F]*", joined):
+        # The base64 of a struct never has only these characters; an odd count is hex cut short.
+        return ["hex"]
     if re.fullmatch("[0-9a-fA-F]*", joined) and not any(len(token) % 2 for token in tokens):
         if any(len(token) > 1 and token[0] == "0" for token in tokens):
             # No printer pads a decimal number with zeros.
             return ["hex"]
-        return ["hex", *numbers] if "00" in joined or numbers else ["base64", "hex"]
+        return ["hex", *numbers] if numbers else ["base64", "hex"]
     return numbers or ["base64"]
 
 
@@ -112,7 +139,7 @@ def _read_tokens(encoding: str, tokens: list[str], numbers: Callable[[int], list
     text = "".join(tokens)
     try:
         if encoding == "hex":
-            return bytes.fromhex("".join(token.removeprefix("0x") for token in tokens))
+            return bytes.fromhex("".join(token.lower().removeprefix("0x") for token in tokens))
         return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
     except ValueError:
         raise refuse(

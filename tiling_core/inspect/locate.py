@@ -1,17 +1,23 @@
 """Finding the struct in a dump: which reading, which layout, and at which offset."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice, takewhile
+from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from tiling_core.declarations import Operator
 from tiling_core.errors import TilingError, listed, refuse
-from tiling_core.inspect.dumps import DATA_POINTER, Reading
+from tiling_core.inspect.dumps import (
+    ARGS_BYTES,
+    DATA_POINTER,
+    Reading,
+    is_surely_pointer,
+    opening_pointers,
+    words_of,
+)
 from tiling_core.pipeline import Tiling
 from tiling_core.structs import Struct
 
 _WORD = 8
-_MOST_POINTERS = 512
 _LANDMARKS = 64
 _SHOWN = 6
 
@@ -35,36 +41,65 @@ def locate(
     expected: Tiling | None,
 ) -> Found:
     """Give the one way to read the dump that the evidence leaves, or refuse with those left."""
-    ways = [way for reading in readings for way in _ways(op, structs, reading, offset)]
+    ways = _all_ways(op, structs, readings, offset)
+    if expected and len(ways) > 1:
+        ways = _resembling(ways, expected) or ways
+    searched = offset is None and any(way.encoding == "args" for way in ways)
+    if searched:
+        starts = _after_pointers(ways[-1].data, min(struct.size for struct in structs))
+        ways = [way for way in ways if way.encoding != "args" or way.offset in starts] or ways
     fitting = [way for way in ways if way.trailing >= 0]
-    if not fitting:
-        raise _too_short(op, ways, offset or 0)
-    if expected and len(fitting) > 1:
-        fitting = _resembling(fitting, expected) or fitting
-    if offset is None and fitting[0].encoding == "args":
-        after_pointers = _after_pointers(fitting[0].data)
-        fitting = [way for way in fitting if way.offset in after_pointers] or fitting
-    else:
-        fitting = [way for way in fitting if way.trailing == 0] or fitting
-    if expected:
-        fitting = [way for way in fitting if way.struct is expected.launch.struct] or fitting
-    if len(fitting) > 1:
-        raise _ambiguous(fitting, expected is not None)
-    return fitting[0]
+    # An argument block may end anywhere, so there an exact fit shows nothing.
+    exact = [
+        way for way in fitting if not way.trailing and not (searched and way.encoding == "args")
+    ]
+    if expected and not exact:
+        ways = [way for way in ways if way.struct is expected.launch.struct] or ways
+        fitting = [way for way in ways if way.trailing >= 0]
+    if not exact and (short := _cut_short(ways, fitting)):
+        raise _too_short(op, short, bool(fitting))
+    if len(exact or fitting) > 1:
+        raise _ambiguous(exact or fitting, expected is not None)
+    return (exact or fitting)[0]
 
 
-def _ways(
-    op: Operator[Any], structs: Sequence[Struct], reading: Reading, offset: int | None
-) -> Iterator[Found]:
-    encoding, data = reading
-    if op.struct_for_data:
-        yield Found(encoding, data, offset or 0, op.struct_for_data(data[offset:]))
-        return
-    for struct in structs:
-        last = min(max(len(data) - struct.size, 0), _WORD * _MOST_POINTERS)
-        unknown = offset is None and encoding == "args"
-        for start in range(0, last + 1, _WORD) if unknown else [offset or 0]:
-            yield Found(encoding, data, start, struct)
+def _all_ways(
+    op: Operator[Any], structs: Sequence[Struct], readings: Sequence[Reading], offset: int | None
+) -> list[Found]:
+    """List every reading, layout and offset, even where the data is too short for it."""
+    ways, errors = [], []
+    for encoding, data in readings:
+        if op.struct_for_data:
+            try:
+                ways.append(Found(encoding, data, offset or 0, op.struct_for_data(data[offset:])))
+            except TilingError as error:
+                errors.append(error)
+            continue
+        end = min(len(data), ARGS_BYTES)
+        starts = (
+            range(0, end + 1, _WORD) if offset is None and encoding == "args" else [offset or 0]
+        )
+        ways += (Found(encoding, data, start, struct) for struct in structs for start in starts)
+    if not ways:
+        raise errors[-1]
+    return ways
+
+
+def _cut_short(ways: Sequence[Found], fitting: Sequence[Found]) -> list[Found]:
+    """Give the ways that lack bytes, if none fits or if another encoding only just fails to.
+
+    A list of int32 that has lost its end would otherwise pass for int64 with much to spare.
+    """
+    short = [way for way in ways if way.trailing < 0]
+    for fit in fitting:
+        short = [
+            way
+            for way in short
+            if way.struct is fit.struct
+            and len(way.data) < len(fit.data)
+            and -way.trailing < fit.trailing
+        ]
+    return short
 
 
 def _resembling(ways: Sequence[Found], expected: Tiling) -> list[Found]:
@@ -83,25 +118,29 @@ def _resembling(ways: Sequence[Found], expected: Tiling) -> list[Found]:
     return [way for way, score in zip(ways, scores, strict=True) if score == best >= len(marks) / 2]
 
 
-def _after_pointers(data: bytes) -> range:
+def _after_pointers(data: bytes, struct_bytes: int) -> range:
     """Give the offsets at which the pointers that open an argument block may end.
 
-    A null pointer looks like a zero member, and a round address like two 32-bit members.
+    A null pointer looks like a zero member, a round address like two 32-bit members, and a corrupt
+    pointer like anything: that is noticed where a sound one follows it.
     """
-    starts = range(0, min(len(data), _WORD * _MOST_POINTERS), _WORD)
-    words = (int.from_bytes(data[at : at + _WORD], "little") for at in starts)
-    leading = [*takewhile(lambda word: word == 0 or 2**40 <= word < 2**56, words)]
-    certain = [index for index, word in enumerate(leading) if word % 2**32 >= 2**16]
-    return (
-        range(_WORD * (certain[-1] + 1), _WORD * len(leading) + 1, _WORD) if certain else range(0)
-    )
+    leading = len(opening_pointers(data))
+    before_struct = data[: min(max(_WORD * leading, len(data) - struct_bytes), ARGS_BYTES)]
+    ends = [n for n, word in enumerate(words_of(before_struct), 1) if is_surely_pointer(word)]
+    if not ends:
+        return range(0)
+    first = max((end for end in ends if end <= leading), default=ends[-1])
+    return range(_WORD * first, _WORD * max(leading, ends[-1]) + 1, _WORD)
 
 
-def _too_short(op: Operator[Any], ways: Sequence[Found], offset: int) -> TilingError:
+def _too_short(op: Operator[Any], ways: Sequence[Found], another_fits: bool) -> TilingError:
+    start = min(way.offset for way in ways)
     sizes = listed(dict.fromkeys(f"{len(way.data)} bytes as {way.encoding}" for way in ways))
     wanted = listed(dict.fromkeys(f"{way.struct.size} ({way.struct.name})" for way in ways))
-    after = f" after the offset {offset}" if offset else ""
-    return refuse(DATA_POINTER, f"the data is {sizes}, but {op.name} needs {wanted}{after}")
+    message = f"the data is {sizes}, but {op.name} needs {wanted}"
+    message += f" after the offset {start}" * bool(start)
+    advice = '; if it is in a wider encoding, with bytes to spare, give "encoding"'
+    return refuse(DATA_POINTER, message + advice * another_fits)
 
 
 def _ambiguous(ways: Sequence[Found], has_request: bool) -> TilingError:

@@ -220,7 +220,7 @@ def _shape_faults(call: Call, operands: Sequence[Tensor], output: Shape) -> list
 
 
 def too_many_elements(operands: Sequence[Tensor], output: Shape) -> list[Fault]:
-    largest = max(operands, key=lambda operand: operand.elements)
+    largest = max(reversed(operands), key=lambda operand: operand.elements)
     message = (
         f"the output {show_shape(output)} has {quote(math.prod(output))} elements, but upstream's "
         "arithmetic overflows from about 2^63 on"

@@ -6,7 +6,9 @@ refuse although the tiler takes the output that was given.
 
 from dataclasses import replace
 
+from tiling_core.arith import INT64_MAX
 from tiling_core.declarations import Call
+from tiling_core.engines.broadcast.problem import too_many_elements
 from tiling_core.engines.common import empty_faults
 from tiling_core.errors import Fault, refusal, refuse
 from tiling_core.tensors import Shape, Tensor, show_shape
@@ -33,6 +35,8 @@ def outer_product(call: Call, rows: Tensor, columns: Tensor) -> Operands:
     shape = (rows.shape or (1,)) + (columns.shape or (1,))
     if 0 in shape:
         raise refusal(*empty_faults(call, [rows, columns]))
+    if shape[0] * shape[1] > INT64_MAX:
+        raise refusal(*too_many_elements([rows, columns], shape))
     if (given := call.given_output) and given.shape != shape:
         raise refuse(
             f"{given.pointer}/shape",

@@ -22,6 +22,7 @@ CONDITION_MISMATCH = Hazard(
 
 _WORD_BYTES = 8
 _LEAST_ROW_BYTES = 512
+_MOST_THREADS = 2048
 _CACHE_BYTES = 128 * KIB
 
 KEY = key_with(Param("userDef", 8, (0, 1), "1 for the row-copy template"), custom={"userDef": 1})
@@ -61,11 +62,11 @@ def whole_rows(call: Call, condition: Tensor, x1: Tensor) -> Rows | None:
     if set(condition.shape[axis:]) != {1} or row_bytes < _LEAST_ROW_BYTES or row_bytes % 8:
         return None
     count = condition.elements
-    if max(count, 1) * row_bytes > INT64_MAX:
+    if max(row_bytes, count * row_bytes // _WORD_BYTES) > INT64_MAX - _MOST_THREADS:
         raise refuse(
             "/inputs/x1/shape",
-            f"{quote(count)} rows of {quote(row_bytes)} bytes make 2^63 bytes or more, where "
-            "upstream's arithmetic overflows",
+            f"there are {quote(count)} rows of {quote(row_bytes)} bytes, but upstream's arithmetic "
+            "overflows from about 2^63 bytes in a row, or 2^63 words in all",
         )
     # Quirk: upstream never compares these.
     if condition.shape[:axis] != shape[:axis]:
@@ -82,7 +83,9 @@ def whole_rows(call: Call, condition: Tensor, x1: Tensor) -> Rows | None:
 
 def _plan(rows: Rows, platform: Platform) -> _Plan:
     words, cores = rows.picked * rows.row_words, platform.aiv_cores
-    threads = next((n for n in (2048, 1024, 512, 256) if ceil_div(words, n) >= cores // 2), 128)
+    threads = next(
+        (n for n in (_MOST_THREADS, 1024, 512, 256) if ceil_div(words, n) >= cores // 2), 128
+    )
     split = Split(1, words, words) if words < threads else split_across_cores(words, cores, threads)
     return _Plan(platform, threads, split)
 

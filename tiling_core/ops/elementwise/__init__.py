@@ -93,10 +93,10 @@ def _declare(record: Record) -> Operator[Elementwise]:
         elements, unit = tiled.elements, "element"
         if elements == 0 and not is_cosh:
             raise refusal(*empty_faults(call, [tiled]))
-        check_element_limit(tiled, elements)
         if BITS[tiled.dtype] == 4:
             # Two 4-bit elements are handled as one byte.
             elements, unit = ceil_div(elements, 2), "byte"
+        check_element_limit(tiled, elements)
         row = call.rows[0]
         if choose:
             variant, tail = choose(call)

@@ -1,7 +1,7 @@
 """Reading FlashAttn's quantities, each from its one source.
 
-A quantity whose source is at fault is None, and the rules that need it are passed over, so that no
-fault is reported that only follows from another.
+A quantity whose source is at fault is absent, and the rules that need it are passed over, so that
+no fault is reported that only follows from another.
 """
 
 from dataclasses import dataclass
@@ -10,20 +10,20 @@ from tiling_core.declarations import Call
 from tiling_core.errors import Fault, listed
 from tiling_core.layouts import LAYOUTS, Layout, Sizes, rank_fault
 from tiling_core.ops.flash_attn.signature import PAGED_LAYOUTS
-from tiling_core.tensors import show_shape
+from tiling_core.tensors import Tensor, show_shape
 
 _MAX_BATCH = 65535
 
 
 @dataclass(slots=True)
 class Parsed:
-    """`q` and `k` hold those tensors' axes by name. `batch_source` is the tensor that gives B."""
+    """`q` and `k` hold those tensors' sound axes: a rule that finds one at fault removes it."""
 
     layout_q: Layout | None
     layout_kv: Layout | None
     layout_out: Layout | None
-    q: Sizes | None
-    k: Sizes | None
+    q: Sizes
+    k: Sizes
     batch: int | None
     batch_source: str
 
@@ -55,29 +55,36 @@ def _unfit_layout(call: Call, name: str, allowed: tuple[str, ...]) -> str:
     return ""
 
 
-def _axes(call: Call, name: str, layout: Layout | None, chosen_by: str) -> Sizes | None:
+def check_not_empty(call: Call, tensor: Tensor) -> None:
+    if 0 in tensor.shape:
+        message = f"{tensor.name} {show_shape(tensor.shape)} is empty, but no dimension may be 0"
+        call.faults.append(Fault(f"{tensor.pointer}/shape", message))
+
+
+def _axes(call: Call, name: str, layout: Layout | None, chosen_by: str) -> Sizes:
     tensor = call.inputs.get(name)
     if tensor is None:
-        return None
-    if 0 in tensor.shape:
-        message = f"{name} {show_shape(tensor.shape)} is empty, but no dimension of it may be 0"
-        call.faults.append(Fault(f"{tensor.pointer}/shape", message))
-    elif layout and (fault := rank_fault(tensor, layout, chosen_by)):
+        return {}
+    check_not_empty(call, tensor)
+    if layout is None:
+        return {}
+    if fault := rank_fault(tensor, layout, chosen_by):
         call.faults.append(fault)
-    elif layout:
-        return layout.read(tensor.shape)
-    return None
+        return {}
+    sizes = layout.read(tensor.shape)
+    return {axis: n for axis, n in sizes.items() if n} if 0 in tensor.shape else sizes
 
 
-def _batch(call: Call, q: Sizes | None, source: str) -> int | None:
-    tensor = call.inputs.get(source)
+def _batch(call: Call, q: Sizes, source: str) -> int | None:
     if source == "q":
-        batch = q["B"] if q else None
+        batch = q.get("B")
     else:
+        tensor = call.inputs.get(source)
         batch = tensor.shape[0] - 1 if tensor and len(tensor.shape) == 1 else None
     if batch is None or 1 <= batch <= _MAX_BATCH:
         return batch
     how = "B" if source == "q" else "the batch, its length less 1,"
     message = f"{source}: {how} is {batch}, but must be from 1 to {_MAX_BATCH}"
     call.faults.append(Fault(f"/inputs/{source}/shape", message))
+    q.pop("B", None)
     return None

@@ -2,13 +2,14 @@
 
 import math
 from bisect import bisect
+from collections.abc import Mapping
 
 from tiling_core.arith import unsigned
 from tiling_core.declarations import Call
 from tiling_core.errors import Fault, listed
 from tiling_core.hazards import VALUE_WRAPPED
-from tiling_core.layouts import Expected, Layout, Relation, compare
-from tiling_core.ops.flash_attn.parse import Parsed
+from tiling_core.layouts import Expected, Layout, Relation, Sizes, compare
+from tiling_core.ops.flash_attn.parse import Parsed, check_not_empty
 from tiling_core.ops.flash_attn.signature import (
     HEAD_SIZES,
     MASK_SIDE,
@@ -16,10 +17,13 @@ from tiling_core.ops.flash_attn.signature import (
     PAGED_LAYOUTS,
     WINDOW,
 )
-from tiling_core.tensors import Shape, show_shape
+from tiling_core.tensors import Shape, Tensor, show_shape
 
 _BLOCK_TABLE = Layout("block table", ("B", "pages"))
-_LIMITS = {"N": 2**32, "T": 2**32, "Bn": 2**31}
+_BELOW_2_32 = Expected(2**32, "", Relation.LESS)
+_Q_LIMITS = dict.fromkeys(("N", "S", "T"), _BELOW_2_32)
+_K_LIMITS = {"N": _BELOW_2_32, "T": _BELOW_2_32, "Bn": Expected(2**31, "", Relation.LESS)}
+_HEAD_SIZE_AXES = ("D", "D0", "D1")
 _NZ_BLOCK = 16
 _PAGE_SIZES = range(16, 1025, 16)
 
@@ -57,60 +61,69 @@ def nearest_divisors(number: int, near: int) -> list[int]:
     return divisors[above - 1 : above + 1]
 
 
-def check_shapes(call: Call, parsed: Parsed) -> None:
-    q, head_size = parsed.q, None
-    if q:
-        head_size = q["D"] if q["D"] in HEAD_SIZES else None
-        if head_size is None:
-            message = f"q: the head size D is {q['D']}, but must be {listed(HEAD_SIZES)}"
-            call.faults.append(Fault("/inputs/q/shape", message, HEAD_SIZES))
-        if parsed.layout_q and max(call.inputs["q"].shape) >> 32:
-            limits = {axis: Expected(2**32, "", Relation.LESS) for axis in "NST"}
-            call.faults += compare(call.inputs["q"], parsed.layout_q, limits).values()
-    k_faults = _check_k(call, parsed, head_size)
-    call.faults += k_faults.values()
-    _check_v(call, parsed, set(k_faults))
+def _reject(call: Call, sizes: Sizes, faults: Mapping[str, Fault]) -> None:
+    for axis, fault in faults.items():
+        call.faults.append(fault)
+        for part in _HEAD_SIZE_AXES if axis in _HEAD_SIZE_AXES else (axis,):
+            sizes.pop(part, None)
 
 
-def _check_k(call: Call, parsed: Parsed, head_size: int | None) -> dict[str, Fault]:
+def check_q(call: Call, parsed: Parsed) -> None:
+    q, layout = parsed.q, parsed.layout_q
+    if q.get("D", HEAD_SIZES[0]) not in HEAD_SIZES:
+        message = f"q: the head size D is {q['D']}, but must be {listed(HEAD_SIZES)}"
+        _reject(call, q, {"D": Fault("/inputs/q/shape", message, HEAD_SIZES)})
+    if q and layout and max(call.inputs["q"].shape) >> 32:
+        _reject(call, q, compare(call.inputs["q"], layout, _Q_LIMITS))
+
+
+def check_k(call: Call, parsed: Parsed) -> None:
     q, k, layout = parsed.q, parsed.k, parsed.layout_kv
     if not (k and layout):
-        return {}
-    tensor, expected = call.inputs["k"], {}
+        return
+    tensor = call.inputs["k"]
+    expected = {**_K_LIMITS} if max(tensor.shape) >> 31 else {}
+    for axis in ("B", "D"):
+        if axis in q and k.get(axis, q[axis]) != q[axis]:
+            expected[axis] = Expected(q[axis], "q")
     if k.get("D0", _NZ_BLOCK) != _NZ_BLOCK:
+        expected.pop("D", None)
         expected["D0"] = Expected(_NZ_BLOCK)
-    elif head_size and k["D"] != head_size:
-        expected["D"] = Expected(head_size, "q")
-    if parsed.batch and k.get("B", parsed.batch) != parsed.batch:
-        expected["B"] = Expected(parsed.batch, "q")
-    if max(tensor.shape) >> 31:
-        expected |= {axis: Expected(limit, "", Relation.LESS) for axis, limit in _LIMITS.items()}
-    faults = compare(tensor, layout, expected) if expected else {}
-    if q and q["N"] % k["N"] and "N" not in faults and q["N"] < _LIMITS["N"]:
+    if expected:
+        _reject(call, k, compare(tensor, layout, expected))
+    if q.get("N", 0) % k.get("N", 1):
         message = f"k has {k['N']} heads, which does not divide the {q['N']} heads of q"
         close = listed(nearest_divisors(q["N"], k["N"]))
-        faults["N"] = Fault("/inputs/k/shape", f"{message} (try {close})")
+        _reject(call, k, {"N": Fault("/inputs/k/shape", f"{message} (try {close})")})
     if k.get("Bs", _PAGE_SIZES[0]) not in _PAGE_SIZES:
         page = min(_PAGE_SIZES, key=lambda size: abs(size - k["Bs"]))
         message = f"k: the page size Bs is {k['Bs']}, but must be a multiple of 16 from 16 to 1024"
-        faults["Bs"] = Fault("/inputs/k/shape", f"{message} (try {page})")
-    return faults
+        _reject(call, k, {"Bs": Fault("/inputs/k/shape", f"{message} (try {page})")})
 
 
-def _check_v(call: Call, parsed: Parsed, wrong_in_k: set[str]) -> None:
-    """v must be shaped like k, on the axes where k is right."""
-    k, v, layout = call.inputs.get("k"), call.inputs.get("v"), parsed.layout_kv
+def check_v(call: Call, parsed: Parsed) -> None:
+    k, v = call.inputs.get("k"), call.inputs.get("v")
     if v is None or (k and v.shape == k.shape):
         return
-    if layout:
-        if wrong_in_k & {"D", "D0"}:
-            wrong_in_k |= {"D", "D0", "D1"}
-        sound = [axis for axis in layout.axes if axis not in wrong_in_k]
-        expected = {axis: Expected(parsed.k[axis], "k") for axis in sound} if parsed.k else {}
-        call.faults += compare(v, layout, expected).values()
-    elif k and 0 not in k.shape:
+    if k and parsed.layout_kv is None and 0 not in k.shape:
         message = f"v is {show_shape(v.shape)}, but must be shaped like k, {show_shape(k.shape)}"
         call.faults.append(Fault("/inputs/v/shape", message))
+    else:
+        _check_like(call, v, parsed.layout_kv, parsed.k, "k")
+
+
+def _check_like(
+    call: Call, tensor: Tensor, layout: Layout | None, sizes: Sizes, source: str
+) -> None:
+    """Compare a tensor with the sound axes of the one that it must match."""
+    if layout and tensor.shape == tuple(map(sizes.get, layout.axes)):
+        return
+    if layout and (sound := {a: Expected(sizes[a], source) for a in layout.axes if a in sizes}):
+        faults = [*compare(tensor, layout, sound).values()]
+        call.faults += faults
+        if faults:
+            return
+    check_not_empty(call, tensor)
 
 
 def check_lengths(call: Call, parsed: Parsed) -> None:
@@ -148,10 +161,12 @@ def _check_length_tensor(call: Call, parsed: Parsed, name: str, extra: int) -> N
 def check_paging(call: Call, parsed: Parsed) -> None:
     layout, batch = parsed.layout_kv, parsed.batch
     paged = layout is not None and layout.name in PAGED_LAYOUTS
-    if layout is None or not (paged or "block_table" in call.inputs):
+    if not (paged or "block_table" in call.inputs):
         return
-    because = f"with layout_kv {layout.name}"
-    if check_presence(call, "block_table", paged, because, f"[{batch or 'B'}, pages]"):
+    because = f"with layout_kv {layout and layout.name}"
+    if not layout or check_presence(
+        call, "block_table", paged, because, f"[{batch or 'B'}, pages]"
+    ):
         table = call.inputs["block_table"]
         if len(table.shape) != 2 or table.shape[0] != batch or table.shape[1] < 1:
             expected = {"B": Expected(batch, parsed.batch_source)} if batch else {}
@@ -197,12 +212,11 @@ def check_extras(call: Call, _: Parsed) -> None:
 def check_outputs(call: Call, parsed: Parsed) -> None:
     if call.outputs is None:
         return
-    out, q, layout = call.outputs.get("attn_out"), parsed.q, parsed.layout_out
-    if out and q and layout and out.shape != layout.shape(q):
-        unsound = {"B"} if parsed.batch is None else set()
-        unsound |= {"D"} if q["D"] not in HEAD_SIZES else set()
-        expected = {axis: Expected(q[axis], "q") for axis in layout.axes if axis not in unsound}
-        call.faults += compare(out, layout, expected).values()
+    if out := call.outputs.get("attn_out"):
+        q = call.inputs.get("q")
+        # An output that repeats a zero of q only follows from it.
+        if not (q and 0 in q.shape and sorted(out.shape) == sorted(q.shape)):
+            _check_like(call, out, parsed.layout_out, parsed.q, "q")
     lse = "/outputs/softmax_lse"
     wanted = call.attrs.get("return_softmax_lse") and lse not in call.unread
     if wanted and "softmax_lse" not in call.outputs:
@@ -210,4 +224,13 @@ def check_outputs(call: Call, parsed: Parsed) -> None:
         call.faults.append(Fault(lse, f"{message}; or leave outputs out"))
 
 
-CHECKERS = (check_shapes, check_lengths, check_paging, check_mask, check_extras, check_outputs)
+CHECKERS = (
+    check_q,
+    check_k,
+    check_v,
+    check_lengths,
+    check_paging,
+    check_mask,
+    check_extras,
+    check_outputs,
+)
