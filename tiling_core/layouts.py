@@ -21,12 +21,10 @@ class Layout(NamedTuple):
     axes: tuple[str, ...]
 
     def read(self, shape: Shape) -> Sizes:
-        """Name the dimensions of a shape of this rank, adding D and H where they are products."""
+        """Name the dimensions of a shape of this rank, adding D where it is cut into blocks."""
         sizes = dict(zip(self.axes, shape, strict=True))
         if "D0" in sizes:
             sizes["D"] = sizes["D1"] * sizes["D0"]
-        if "D" in sizes and "N" in sizes:
-            sizes["H"] = sizes["N"] * sizes["D"]
         return sizes
 
     def shape(self, sizes: Mapping[str, int]) -> Shape:
@@ -102,6 +100,8 @@ def compare(tensor: Tensor, layout: Layout, expected: Mapping[str, Expected]) ->
     if fault := rank_fault(tensor, layout):
         return {"rank": fault}
     sizes, faults = layout.read(tensor.shape), {}
+    if "D" in sizes and "N" in sizes:
+        sizes["H"] = sizes["N"] * sizes["D"]
     for axis, (length, source, relation) in expected.items():
         if axis not in sizes or _TESTS[relation](sizes[axis], length):
             continue

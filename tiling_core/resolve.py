@@ -177,20 +177,16 @@ def _read_attrs(
 
 
 def _read_attr(attr: Attr, pointer: str, value: Any) -> Any:
-    types, wanted = _ATTR_TYPES[attr.type]
-    if type(value) not in types:
-        wanted = listed(map(quote, attr.choices)) or wanted
-    elif attr.choices:
-        if value in attr.choices:
+    _, kind, _, _, choices = attr
+    types, wanted = _ATTR_TYPES[kind]
+    if type(value) in types and (not choices or value in choices):
+        if kind == "float":
+            return read_float(value, "float32", pointer, attr.name)
+        if kind != "int" or INT64_MIN <= value <= INT64_MAX:
             return value
-        wanted = listed(map(quote, attr.choices))
-    elif attr.type == "float":
-        return read_float(value, "float32", pointer, attr.name)
-    elif attr.type != "int" or INT64_MIN <= value <= INT64_MAX:
-        return value
-    else:
         wanted = f"from {INT64_MIN} to {INT64_MAX}"
-    raise refuse(pointer, f"{attr.name} is {quote(value)}, but must be {wanted}", attr.choices)
+    wanted = listed(map(quote, choices)) or wanted
+    raise refuse(pointer, f"{attr.name} is {quote(value)}, but must be {wanted}", choices)
 
 
 def _report_missing_attrs(call: Call, declared: Mapping[str, tuple[Attr, str]]) -> None:

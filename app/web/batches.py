@@ -21,8 +21,8 @@ from tiling_core.errors import refuse
 
 JSON_LINES = "application/x-ndjson"
 
-# How long a batch keeps the event loop before other requests get a turn.
-_SLICE_SECONDS = 0.002
+# How long the running batches, together, keep the event loop before other requests get a turn.
+_TURN_SECONDS = 0.008
 
 
 class BatchEndpoint:
@@ -73,7 +73,7 @@ class BatchEndpoint:
         try:
             await send({"type": "http.response.start", "status": 200, "headers": headers})
             while run.lines:
-                body = await run.next_slice()
+                body = await run.next_slice(_TURN_SECONDS / self._running)
                 async with asyncio.timeout(self._settings.batch_idle_seconds):
                     await send({"type": "http.response.body", "body": body, "more_body": True})
                 await asyncio.sleep(0)
@@ -99,10 +99,10 @@ class _Run:
         self._threads = threads
         self._room = settings.max_batch_answer_bytes
 
-    async def next_slice(self) -> bytes:
+    async def next_slice(self, seconds: float) -> bytes:
         lines, limit, decoded = self.lines, self._settings.max_request_bytes, self._decoded
         answers: list[bytes] = []
-        codes, deadline = [], perf_counter() + _SLICE_SECONDS
+        codes, deadline = [], perf_counter() + seconds
         while not answers or (lines and perf_counter() < deadline):
             line = lines.popleft()
             if is_large := len(line) > INLINE_BYTES:

@@ -40,7 +40,8 @@ def test_a_wrong_rank_is_the_only_fault():
 
 def test_products_of_axes_are_axes_too():
     sizes = LAYOUTS["PA_NZ"].read((10, 2, 8, 128, 16))
-    assert (sizes["D"], sizes["H"]) == (128, 256)
+    assert sizes["D"] == 128
+    assert "H is 512, but must be 1" in compare(K, LAYOUTS["BSND"], {"H": Expected(1)})["H"][1]
     assert LAYOUTS["LSE_BNS"].shape({"B": 1, "N": 2, "S1": 3}) == (1, 2, 3)
     fixed = Layout("mask", ("B", "CONST", "S1", "S2"))
     assert "CONST is 100, but must be 1" in compare(K, fixed, {"CONST": Expected(1)})["CONST"][1]

@@ -44,13 +44,10 @@ def check_presence(
     return present and wanted
 
 
-def check_at_least(call: Call, name: str, least: int, meaning: str) -> bool:
-    """Check an integer attribute's lower bound; give whether the attribute is sound."""
-    value = call.attrs.get(name)
-    if value is not None and value < least:
-        message = f"{name} is {value}, but must be {least} ({meaning}) or more"
+def check_at_least(call: Call, name: str, least: int, meaning: str) -> None:
+    if call.attrs.get(name, least) < least:
+        message = f"{name} is {call.attrs[name]}, but must be {least} ({meaning}) or more"
         call.faults.append(Fault(f"/attrs/{name}", message))
-    return value is not None and value >= least
 
 
 def nearest_divisors(number: int, near: int) -> list[int]:
@@ -139,8 +136,8 @@ def check_lengths(call: Call, parsed: Parsed) -> None:
     for name in ("seqused_q", "seqused_kv"):
         if name in call.inputs:
             _check_length_tensor(call, parsed, name, 0)
-    for name in ("max_seqlen_q", "max_seqlen_kv"):
-        check_at_least(call, name, -1, "unknown")
+    check_at_least(call, "max_seqlen_q", -1, "unknown")
+    check_at_least(call, "max_seqlen_kv", -1, "unknown")
 
 
 def _check_length_tensor(call: Call, parsed: Parsed, name: str, extra: int) -> None:
