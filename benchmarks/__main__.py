@@ -15,8 +15,8 @@ PARTS = ("engines", "scheduler", "reductions", "requests", "batches", "startup",
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-@click.option("--rounds", default=5, show_default=True, help="The best of these is taken.")
-@click.option("--seconds", default=2, show_default=True, help="The length of each run of wrk.")
+@click.option("--rounds", default=10, show_default=True, help="The best of these is taken.")
+@click.option("--seconds", default=1, show_default=True, help="The length of each run of wrk.")
 def main(parts: tuple[str, ...], rounds: int, seconds: int) -> None:
     measures: dict[str, Callable[[int], None]] = {
         "engines": core.engines,

@@ -69,9 +69,10 @@ def scheduler(rounds: int) -> None:
         "paged decode, 64 of up to 32,000": _decode,
     }
     for name, make in cases.items():
-        lists = (accepted("flash_attn"), [make(1)] * 50, [make(10)] * 10)
+        # Many short rounds of about equal length, so that each side meets a quiet moment.
+        lists = (accepted("flash_attn")[:200], [make(1)] * 20, [make(10)] * 2)
         base, once, tenfold = map(
-            min, alternate([partial(_microseconds, c) for c in lists], rounds)
+            min, alternate([partial(_microseconds, c) for c in lists], 10 * rounds)
         )
         at_most(name, once / base, 30, f"{once:.0f} us against {base:.0f} us")
         at_most("  with ten times the tokens", tenfold / once, 10, f"{tenfold:.0f} us")

@@ -149,6 +149,10 @@ class Struct:
         return names, struct.Struct(layout)
 
     @property
+    def scalar_format(self) -> struct.Struct:
+        return self._scalars[1]
+
+    @property
     def _compounds(self) -> list[Member]:
         return [m for m in self.members if m.shown and m.name not in self._scalars[0]]
 

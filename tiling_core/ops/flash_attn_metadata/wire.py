@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import repeat, starmap
 
 from tiling_core.declarations import Launch
 from tiling_core.errors import refuse
@@ -49,7 +50,18 @@ _TABLES = {"faMetadata": (_CUBE, MAX_CUBES), "fdMetadata": (_VECTOR, MAX_VECTORS
 
 
 class _Metadata(Struct):
-    """Upstream zeroes the whole tensor first, and a decoded table ends at its last used record."""
+    """The values of a table's record are its named words, in order: there can be 55,000 records.
+
+    Upstream zeroes the whole tensor first, and a decoded table ends at its last used record.
+    """
+
+    def pack(self, values: Members) -> tuple[bytes, list[Leaf]]:
+        pieces = [_HEAD.pack(values["headMetadata"])[0]]
+        for name, (record, count) in _TABLES.items():
+            pack, size = record.scalar_format.pack, count * _RECORD_BYTES
+            unused = bytes(record.members[-1].size)
+            pieces += (unused.join(starmap(pack, used)).ljust(size, b"\0") for used in values[name])
+        return b"".join(pieces).ljust(self.size, b"\0"), []
 
     def decode(self, data: bytes, start: int = 0) -> Decoded:
         decoded: Decoded = {"headMetadata": _HEAD.decode(data, start)}
@@ -66,8 +78,14 @@ class _Metadata(Struct):
     def written(self, values: Members) -> Iterator[Leaf]:
         whole = {**values}
         for name, (record, count) in _TABLES.items():
-            blank = record.decode(bytes(_RECORD_BYTES))
-            whole[name] = [used + [blank] * (count - len(used)) for used in values[name]]
+            names = [member.name for member in record.members if member.shown]
+            whole[name] = [
+                [
+                    dict(zip(names, words, strict=False))
+                    for words in (*used, *[repeat(0)] * (count - len(used)))
+                ]
+                for used in values[name]
+            ]
         return super().written(whole)
 
 
@@ -96,35 +114,15 @@ def struct_for_data(data: bytes) -> Struct:
     return struct_with(sections)
 
 
-def _cube_records(section: Section) -> list[Members]:
-    records: list[Members] = []
-    start = (section.heads.start, 0, 0)
-    for (end, _, _), slot in zip(section.stops, section.slots, strict=True):
-        records.append(
-            {
-                "bn2Start": start[0],
-                "mStart": start[1],
-                "s2Start": start[2],
-                "bn2End": end[0],
-                "mEnd": end[1],
-                "s2End": end[2],
-                "firstFdDataWorkspaceIdx": slot,
-            }
-        )
-        start = end
-    return records
+def _cube_records(section: Section) -> list[tuple[int, ...]]:
+    ends = [stop.position for stop in section.stops]
+    triples = zip([(section.heads.start, 0, 0), *ends], ends, section.slots, strict=False)
+    return [(*start, *end, slot) for start, end, slot in triples]
 
 
-def _vector_records(section: Section) -> list[Members]:
+def _vector_records(section: Section) -> list[tuple[int, ...]]:
     return [
-        {
-            "bn2Idx": task.head,
-            "mIdx": task.row,
-            "workspaceIdx": task.slot,
-            "workspaceNum": task.parts,
-            "mStart": first_line,
-            "mNum": lines,
-        }
+        (task.head, task.row, task.slot, task.parts, first_line, lines)
         for task, first_line, lines in section.merges
     ]
 
