@@ -48,7 +48,9 @@ def test_every_layout_compiles_to_the_same_bytes(tilings, compiler, standard, tm
         prints.append(f"dump(&{name}, sizeof {name});")
         expected.append(tiling.data.hex())
         if launch.key:
-            figures = ", ".join(f"(long long){name}_{x}" for x in ("key", "block_dim", "workspace"))
+            figures = ", ".join(
+                f"(long long)T{index}_{x}" for x in ("KEY", "BLOCK_DIM", "WORKSPACE")
+            )
             prints.append(f'printf("%lld %lld %lld\\n", {figures});')
             expected.append(f"{launch.key[0]} {launch.block_dim} {launch.workspaces[0]}")
     (tmp_path / "main.c").write_text(

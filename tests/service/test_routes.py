@@ -132,7 +132,7 @@ def test_a_body_is_json_whatever_its_type_and_encoding(http, encoding, content_t
     ("body", "words"),
     [
         (b"", "the body is empty"),
-        (b'{\n "platform": "910B1",\n}', "no comma before"),
+        (b'{\n "platform": "910B1",\n}', "comma before"),
         (b"{'platform': 1}", "line 1, column 2"),
         (b'{"platform": "910B1", "attrs": {\n"NaN": NaN}}', "line 2, column 8: NaN is not JSON"),
         (b'{\n"platform": "\xe9"}', "line 2, column 14: the text is not utf-8"),

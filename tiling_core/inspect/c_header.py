@@ -23,7 +23,7 @@ _RESERVED = frozenset(
     using virtual void volatile while xor xor_eq NULL""".split()  # noqa: SIM905
 )
 _RESERVED_FORMS = re.compile(r".*__.*|.*_t|.*_|[A-Z0-9_]+_(MIN|MAX|WIDTH|C)")
-# GCC, Clang and MSVC all have these; <math.h> would claim short names such as exp and y1.
+# Builtins, because <math.h> would claim short names such as exp and y1.
 _NON_FINITE = {
     "inf": "__builtin_huge_valf()",
     "-inf": "-__builtin_huge_valf()",
@@ -145,8 +145,12 @@ def _launch_constants(tiling: Tiling, name: str) -> Iterator[str]:
     if launch.key is None:
         yield "// This is the content of a tensor: nothing is launched, so there is no key."
         return
-    yield f"static const uint64_t {name}_key = {launch.key[0]}u;  // {describe_key(launch.key)}"
-    yield f"static const uint32_t {name}_block_dim = {launch.block_dim}u;"
-    yield f"static const uint32_t {name}_schedule_mode = {launch.schedule_mode}u;"
-    yield f"static const uint32_t {name}_local_memory_size = {launch.local_memory_size}u;"
-    yield f"static const uint64_t {name}_workspace = {sum(launch.workspaces)}u;"
+    yield f"// The key is {describe_key(launch.key)}."
+    for suffix, bits, value in (
+        ("KEY", 64, launch.key[0]),
+        ("BLOCK_DIM", 32, launch.block_dim),
+        ("SCHEDULE_MODE", 32, launch.schedule_mode),
+        ("LOCAL_MEMORY_SIZE", 32, launch.local_memory_size),
+        ("WORKSPACE", 64, sum(launch.workspaces)),
+    ):
+        yield f"#define {name.upper()}_{suffix} UINT{bits}_C({value})"
