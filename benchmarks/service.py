@@ -152,7 +152,8 @@ def batches(rounds: int, seconds: int) -> None:
         idle = _peak_mebibytes(service)
         sides = [
             partial(_requests_a_second, floor, _mix(5000), "", seconds),
-            partial(_batch_seconds, service, small),
+            # Ten in a row, so that both sizes are timed over spans of the same length.
+            lambda: sum(_batch_seconds(service, small) for _ in range(10)) / 10,
             partial(_batch_seconds, service, large),
         ]
         floors, smalls, larges = alternate(sides, rounds)
