@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import cycle, islice
@@ -150,7 +150,7 @@ def batches(rounds: int, seconds: int) -> None:
     small, large = _batch_body(10_000), _batch_body(100_000)
     with serving(SERVICE) as service, serving(_FLOOR) as floor:
         idle = _peak_mebibytes(service)
-        sides = [
+        sides: list[Callable[[], float]] = [
             partial(_requests_a_second, floor, _mix(5000), "", seconds),
             # Ten in a row, so that both sizes are timed over spans of the same length.
             lambda: sum(_batch_seconds(service, small) for _ in range(10)) / 10,
