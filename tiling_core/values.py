@@ -17,9 +17,10 @@ INTEGER_RANGES = (
     | {"bool": (0, 1)}
 )
 
+FLOAT16_MAX = 65504.0
 # Significant bits, the exponent of the smallest subnormal, and the largest finite value.
 _FLOAT_FORMATS = {
-    "float16": (11, -24, 65504.0),
+    "float16": (11, -24, FLOAT16_MAX),
     "bfloat16": (8, -133, 255 * 2.0**120),
     "float32": (24, -149, (2**24 - 1) * 2.0**104),
     "float64": (53, -1074, (2**53 - 1) * 2.0**971),

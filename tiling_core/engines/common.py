@@ -1,13 +1,13 @@
 """What the engines share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tiling_core.arith import unsigned
 from tiling_core.declarations import Call
 from tiling_core.errors import Fault, TilingError, counted, quote, refuse
 from tiling_core.hazards import VALUE_WRAPPED, WarningItem
 from tiling_core.platforms import Platform
-from tiling_core.tensors import Tensor, show_shape
+from tiling_core.tensors import Shape, Tensor, show_shape
 
 ARCHS = frozenset({3510})
 
@@ -53,6 +53,22 @@ def elements_before(tile: int, length: int, step: int) -> int:
     """
     rows, within = divmod(tile, -(-length // step))
     return rows * length + within * step
+
+
+def try_inference(call: Call, infer: Callable[[], Shape]) -> Shape | None:
+    """Infer the output; that may fail without harm only where it was given."""
+    try:
+        return infer()
+    except TilingError:
+        if call.outputs is None:
+            raise
+        return None
+
+
+def check_rank_limit(tensor: Tensor, most: int) -> None:
+    if len(tensor.shape) > most:
+        message = f"{tensor.name} has {len(tensor.shape)} dimensions, but {most} is the most"
+        raise refuse(f"{tensor.pointer}/shape", message)
 
 
 def check_element_limit(tensor: Tensor, elements: int) -> None:

@@ -13,7 +13,7 @@ from tiling_core.declarations import Call, Inferred, Operator
 from tiling_core.engines import broadcast as engine
 from tiling_core.engines.broadcast.problem import Graph, Variant, broadcast_shape, check_operands
 from tiling_core.engines.broadcast.wire import CUSTOM_MODE, key_with, structs_of
-from tiling_core.errors import TilingError
+from tiling_core.engines.common import try_inference
 from tiling_core.hazards import VALUE_CHANGED
 from tiling_core.keys import KeyFields, number
 from tiling_core.ops._table import Fields, Record, load_table
@@ -52,13 +52,7 @@ def _as_they_are(record: Record) -> Callable[[Call], operands.Operands]:
 
     def read(call: Call) -> operands.Operands:
         tensors = [*map(call.inputs.__getitem__, names)]
-        try:
-            return tensors, broadcast_shape(tensors[:inferring])
-        except TilingError:
-            # The engine's rules say it better where the output is given.
-            if call.outputs is None:
-                raise
-            return tensors, None
+        return tensors, try_inference(call, lambda: broadcast_shape(tensors[:inferring]))
 
     return read
 

@@ -10,10 +10,10 @@ from tiling_core.arith import ceil_div
 from tiling_core.declarations import Call, Inferred, Operator
 from tiling_core.dtypes import BITS
 from tiling_core.engines import elementwise as engine
-from tiling_core.engines.common import check_element_limit, empty_faults
+from tiling_core.engines.common import check_element_limit, check_rank_limit, empty_faults
 from tiling_core.engines.elementwise.tiler import Elementwise, Kernel
 from tiling_core.engines.elementwise.wire import LAYOUTS
-from tiling_core.errors import listed, refusal, refuse
+from tiling_core.errors import listed, refusal
 from tiling_core.keys import PackedKey, Param, PlainKey, number
 from tiling_core.ops._table import Fields, Record, load_table
 from tiling_core.ops.elementwise import cosh, shapes, variants
@@ -85,11 +85,8 @@ def _declare(record: Record) -> Operator[Elementwise]:
     def check(call: Call) -> tuple[Elementwise, Inferred | None]:
         inputs = [*map(call.inputs.__getitem__, names)]
         tiled, shape = agree(call, inputs)
-        if max_rank and len(inputs[0].shape) > max_rank:
-            message = (
-                f"{names[0]} has {len(inputs[0].shape)} dimensions, but {max_rank} is the most"
-            )
-            raise refuse(f"{inputs[0].pointer}/shape", message)
+        if max_rank:
+            check_rank_limit(inputs[0], max_rank)
         elements, unit = tiled.elements, "element"
         if elements == 0 and not is_cosh:
             raise refusal(*empty_faults(call, [tiled]))

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 
 from tiling_core.declarations import Call
 from tiling_core.engines.broadcast.problem import broadcast_shape
-from tiling_core.errors import Fault, TilingError, quote, refusal, refuse
+from tiling_core.engines.common import try_inference
+from tiling_core.errors import Fault, quote, refusal, refuse
 from tiling_core.form import MAX_RANK
 from tiling_core.hazards import READS_PAST_INPUT, Hazard
 from tiling_core.tensors import Shape, Tensor, show_shape
@@ -122,13 +123,8 @@ def _fill(call: Call, inputs: list[Tensor]) -> Agreed:
         message = f"dims has the shape {show_shape(dims.shape)}, but must have rank 0 or 1"
         raise refuse("/inputs/dims/shape", message)
     _single_element(value)
-    if given := call.given_output:
-        try:
-            return given, _shape_in_dims(call)
-        except TilingError:
-            return given, None
-    shape = _shape_in_dims(call)
-    return Tensor(dims.pointer, shape, value.dtype), shape
+    shape = try_inference(call, lambda: _shape_in_dims(call))
+    return call.given_output or Tensor(dims.pointer, shape or (), value.dtype), shape
 
 
 # By a record's `shapes`, or by the operator where it has a rule of its own.

@@ -14,7 +14,7 @@ from tiling_core.dtypes import BITS
 from tiling_core.errors import refuse
 from tiling_core.hazards import Hazard
 from tiling_core.structs import Members
-from tiling_core.values import INTEGER_RANGES, round_float
+from tiling_core.values import FLOAT16_MAX, INTEGER_RANGES, round_float
 
 FILL_SATURATED = Hazard("fill_saturated", "Fills stores ±65504 for a value that float16 lacks.")
 FILL_OVERFLOWED = Hazard("fill_overflowed", "Fills stores an infinity for a finite bfloat16 value.")
@@ -23,7 +23,6 @@ FILL_OUT_OF_RANGE = Hazard("fill_out_of_range", "The value of Fills is outside i
 Chosen = tuple[str, Members]
 
 _EPSILON = 2.0**-23
-_FLOAT16_MAX = 65504.0
 # By decimal place from the tens up: the bounds that Round's kernel compares an int32 with.
 _ROUND_BOUNDS = (
     2147483645, -2147483600, 2147483499, -2147480000, 2147450000, -2147000000, 2145000000,
@@ -145,7 +144,7 @@ def _fills(call: Call) -> Chosen:
         return "", {"value": _integer_fill(call, value, dtype)}
     stored = round_float(value, dtype)
     if dtype == "float16" and not math.isfinite(stored):
-        stored = math.copysign(_FLOAT16_MAX, stored)
+        stored = math.copysign(FLOAT16_MAX, stored)
         message = f"value is {value:g}, which upstream turns into the float16 {stored:g}"
         call.warnings.append(FILL_SATURATED.warning(message))
     elif math.isinf(stored) and math.isfinite(value):

@@ -8,6 +8,7 @@ from tiling_core.declarations import Call, Inferred, Work
 from tiling_core.errors import Fault, counted, refusal, refuse
 from tiling_core.hazards import VALUE_CHANGED
 from tiling_core.keys import PlainKey
+from tiling_core.values import FLOAT16_MAX
 
 # In the order of the hundreds of the memory-based keys.
 DTYPES = ("float32", "float16", "int8", "uint8", "int16", "int32", "bfloat16")
@@ -21,8 +22,6 @@ KEY = PlainKey(
     }
     | {REGISTER_KEY: "register-based, any dtype"}
 )
-
-_FLOAT16_MAX = 65504.0
 
 
 class Problem(NamedTuple):
@@ -67,7 +66,7 @@ def _saturate(call: Call, name: str, value: float) -> float:
     """Quirk: upstream's float16 type knows no infinity or NaN."""
     if math.isfinite(value):
         return value
-    read = -_FLOAT16_MAX if value < 0 else _FLOAT16_MAX
+    read = -FLOAT16_MAX if value < 0 else FLOAT16_MAX
     message = f"{name} is {value}, which upstream reads from float16 as {read:g}"
     call.warnings.append(VALUE_CHANGED.warning(message))
     return read

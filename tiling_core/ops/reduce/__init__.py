@@ -7,6 +7,7 @@ a `Kernel`, and a `variant` where attributes choose.
 
 from tiling_core.declarations import Call, Inferred, Operator
 from tiling_core.engines import reduce as engine
+from tiling_core.engines.common import check_rank_limit
 from tiling_core.engines.reduce.problem import (
     MAX_RANK,
     WRONG_AXIS_REDUCED,
@@ -16,7 +17,6 @@ from tiling_core.engines.reduce.problem import (
     reduction_of,
 )
 from tiling_core.engines.reduce.wire import STRUCT, key_with
-from tiling_core.errors import refuse
 from tiling_core.hazards import TILE_EXCEEDS_UB
 from tiling_core.ops._table import Fields, Record, load_table
 from tiling_core.ops.reduce import axes, kl_div
@@ -65,9 +65,7 @@ def _declare(record: Record) -> Operator[Reduction]:
 
     def check(call: Call) -> tuple[Reduction, Inferred | None]:
         x = call.inputs[input_name]
-        if len(x.shape) > MAX_RANK:
-            message = f"{x.name} has {len(x.shape)} dimensions, but {MAX_RANK} is the most"
-            raise refuse(f"{x.pointer}/shape", message)
+        check_rank_limit(x, MAX_RANK)
         reduced, shape = find_axes(call, x)
         row, extras = call.rows[0], _NO_EXTRAS
         if choose:

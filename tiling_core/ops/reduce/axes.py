@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from tiling_core.declarations import Call
+from tiling_core.engines.common import try_inference
 from tiling_core.errors import TilingError, counted, quote, refuse
 from tiling_core.hazards import Hazard
 from tiling_core.tensors import Shape, Tensor, show_shape
@@ -63,22 +64,12 @@ def _infer(call: Call, x: Tensor, named: Sequence[int], pointer: str, laps: int 
     return tuple([length for axis, length in enumerate(x.shape) if axis not in reduced])
 
 
-def _try(call: Call, infer: Callable[[], Shape]) -> Shape | None:
-    """Infer the output; that may fail without harm only where it was given."""
-    try:
-        return infer()
-    except TilingError:
-        if call.outputs is None:
-            raise
-        return None
-
-
 def from_tensor(empty_axes: str) -> Rule:
     """Read the input `axes`. An empty list means `keep` all, follow the `attr`, or `refuse`."""
     pointer = "/inputs/axes/value"
 
     def rule(call: Call, x: Tensor) -> Axes:
-        inferred = _try(call, lambda: _infer(call, x, call.content("axes"), pointer))
+        inferred = try_inference(call, lambda: _infer(call, x, call.content("axes"), pointer))
         output = given.shape if (given := call.given_output) else inferred or ()
         if math.prod(output) == 1:
             # Quirk: a single output element means every axis, whatever the list says.
@@ -114,7 +105,7 @@ def mean_with_count(call: Call, x: Tensor) -> Axes:
     """Quirk: the rank is added to a negative axis twice, so it may go down to -2 x the rank."""
     named, pointer = call.attrs["axes"] or _every_axis(x), "/attrs/axes"
     axes = _as_tiled(x, named, pointer, laps=2)
-    return axes, _try(call, lambda: _infer(call, x, named, pointer, laps=2))
+    return axes, try_inference(call, lambda: _infer(call, x, named, pointer, laps=2))
 
 
 def bias_add_grad(call: Call, x: Tensor) -> Axes:
