@@ -9,11 +9,11 @@ from app import jsontext
 from app.problems import problem_document, too_large
 from app.schemas import read_sound_line
 from tiling_core import TilingError
-from tiling_core.declarations import Operator
-from tiling_core.errors import refuse
-from tiling_core.form import Request, check_case, check_form, check_id
-from tiling_core.pipeline import answer, run
-from tiling_core.registry import find_operator
+from tiling_core.declare.operator import Operator
+from tiling_core.model.errors import refuse
+from tiling_core.request.form import Request, check_case, check_form, check_id
+from tiling_core.request.pipeline import answer, run
+from tiling_core.request.registry import find_operator
 
 _BYTES_TO_DETECT = 4
 _BLANK_LINES = re.compile(rb"[\r\n]\s*[\r\n]")

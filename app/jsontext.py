@@ -9,7 +9,8 @@ from typing import Any, NoReturn
 import msgspec
 
 from tiling_core import TilingError
-from tiling_core.errors import below, quote, refuse
+from tiling_core.model.errors import below, refuse
+from tiling_core.model.wording import quote
 
 # Writes bytes as base64, which is how `tiling_data` travels.
 encode = msgspec.json.Encoder().encode

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from app import jsontext
 from app.schemas import ExplainOptions, TileOptions, read_request
-from tiling_core import toolkit
-from tiling_core.declarations import Operator
-from tiling_core.errors import refuse
+from tiling_core.declare.operator import Operator
+from tiling_core.flows import toolkit
 from tiling_core.inspect.c_header import DEFAULT_NAME, as_c_header
 from tiling_core.inspect.decode import decode_dump
 from tiling_core.inspect.explain import as_text, explain_tiling, grid_of
 from tiling_core.inspect.picture import as_svg
-from tiling_core.pipeline import Tiling, answer, run
+from tiling_core.model.errors import refuse
+from tiling_core.request.pipeline import Tiling, answer, run
 
 JSON = "application/json"
 TEXT = "text/plain; charset=utf-8"

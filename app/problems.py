@@ -5,7 +5,7 @@ from typing import Any
 
 from app.settings import ENV_PREFIX
 from tiling_core import TilingError
-from tiling_core.errors import refuse
+from tiling_core.model.errors import refuse
 
 PROBLEM_JSON = "application/problem+json"
 

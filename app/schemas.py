@@ -11,9 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from typing_extensions import TypedDict
 
 from app import jsontext
-from tiling_core.arith import INT64_MAX, INT64_MIN
-from tiling_core.errors import MAX_ERRORS, Fault, listed, quote, refusal, refuse
-from tiling_core.form import (
+from tiling_core.model.arith import INT64_MAX, INT64_MIN
+from tiling_core.model.errors import MAX_ERRORS, Fault, refusal, refuse
+from tiling_core.model.wording import listed, quote
+from tiling_core.request.form import (
     CORE_BOUNDS,
     MAX_ID_CHARACTERS,
     MAX_RANK,

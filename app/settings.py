@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from tiling_core.arith import MIB
+from tiling_core.model.arith import MIB
 
 ENV_PREFIX = "ASCEND_TILING_"
 _DEFAULT_PORT = 8000

@@ -10,8 +10,8 @@ from app.openapi import document
 from app.problems import PROBLEMS
 from app.schemas import ExplainOptions
 from app.settings import ENV_PREFIX, Settings
-from tiling_core.hazards import COMMON_HAZARDS, Hazard
-from tiling_core.registry import all_operators, find_operator
+from tiling_core.model.hazards import COMMON_HAZARDS, Hazard
+from tiling_core.request.registry import all_operators, find_operator
 
 ROOT = Path(__file__).parent.parent
 

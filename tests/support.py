@@ -16,8 +16,8 @@ import httpx
 import pytest
 
 from tiling_core import TilingError, tile
-from tiling_core.pipeline import run
-from tiling_core.registry import find_operator
+from tiling_core.request.pipeline import run
+from tiling_core.request.registry import find_operator
 
 BIN = Path(sys.executable).parent
 COMMAND = str(BIN / "ascend-tiling")

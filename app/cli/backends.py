@@ -8,8 +8,8 @@ from app.batch import answer_case, read_case
 from app.operations import Reply, json_reply
 from app.problems import too_large
 from app.schemas import ExplainOptions, TileOptions, read_options
-from tiling_core import catalog
-from tiling_core.registry import find_operator
+from tiling_core.inspect import describe
+from tiling_core.request.registry import find_operator
 
 Params = dict[str, Any]
 
@@ -41,9 +41,11 @@ class Local:
 
     def get(self, route: str, name: str | None, params: Params) -> Reply:
         if route == "ops":
-            return json_reply(catalog.describe_operator(name) if name else catalog.list_operators())
+            return json_reply(
+                describe.describe_operator(name) if name else describe.list_operators()
+            )
         return json_reply(
-            catalog.describe_platform(name) if name else catalog.list_platforms(**params)
+            describe.describe_platform(name) if name else describe.list_platforms(**params)
         )
 
     def batch(self, lines: Iterable[bytes], decoded: bool) -> Iterator[tuple[bytes, str | None]]:

@@ -12,7 +12,7 @@ import click
 from app.batch import LineSplitter
 from app.cli import common
 from app.cli.backends import Backend
-from tiling_core.errors import counted
+from tiling_core.model.wording import counted
 
 _PIECE_BYTES = 1 << 16
 

@@ -9,7 +9,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tiling_core.keys import describe_key
+from tiling_core.wire.keys import describe_key
 
 Answer = dict[str, Any]
 Blocks = Iterator[RenderableType]

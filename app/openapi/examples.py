@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from tiling_core.registry import find_operator
+from tiling_core.request.registry import find_operator
 
 
 def _first(name: str) -> Any:

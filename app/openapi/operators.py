@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tiling_core.catalog import port_dtypes
-from tiling_core.declarations import Operator
-from tiling_core.errors import listed
-from tiling_core.signature import Attr, Port, Signature
-from tiling_core.values import NON_FINITE
+from tiling_core.declare.operator import Operator
+from tiling_core.declare.signature import Attr, Port, Signature
+from tiling_core.inspect.describe import port_dtypes
+from tiling_core.model.values import NON_FINITE
+from tiling_core.model.wording import listed
 
 Schema = dict[str, Any]
 

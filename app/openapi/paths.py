@@ -9,7 +9,7 @@ from app.operations import BINARY, JSON, SVG, TEXT
 from app.schemas import BatchOptions, ExplainOptions, Options, PlatformFilters, TileOptions
 from app.web.batches import JSON_LINES
 from app.web.telemetry import METRICS_TYPE
-from tiling_core.registry import all_operators, operator_names
+from tiling_core.request.registry import all_operators, operator_names
 
 _STRING = {"schema": {"type": "string"}}
 _PROBLEM = {"$ref": "#/components/responses/Problem"}

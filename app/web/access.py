@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pydantic import SecretStr
 
-from tiling_core.errors import refuse
+from tiling_core.model.errors import refuse
 
 OPEN_PATHS = frozenset({"/", "/healthz", "/openapi.json", "/docs"})
 ASSETS_PREFIX = "/docs/"

@@ -17,7 +17,7 @@ from app.schemas import BatchOptions
 from app.settings import Settings
 from app.web.exchange import INLINE_BYTES, Threads, check_announced, next_piece, options_of
 from app.web.telemetry import Metrics, log_failure
-from tiling_core.errors import refuse
+from tiling_core.model.errors import refuse
 
 JSON_LINES = "application/x-ndjson"
 

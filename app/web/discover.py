@@ -8,7 +8,8 @@ from app import service_version
 from app.operations import Reply, json_reply
 from app.schemas import Options, PlatformFilters
 from app.web.exchange import options_of
-from tiling_core import CANN_VERSION, catalog
+from tiling_core import CANN_VERSION
+from tiling_core.inspect import describe
 
 
 async def _no_options(request: Request) -> None:
@@ -29,22 +30,22 @@ _PLAIN: dict[str, Any] = {"dependencies": [Depends(_no_options)]}
 
 @router.get("/platforms")
 def list_platforms(filters: Annotated[PlatformFilters, Depends(_filters)]) -> Response:
-    return respond(json_reply(catalog.list_platforms(filters.family, filters.arch, filters.op)))
+    return respond(json_reply(describe.list_platforms(filters.family, filters.arch, filters.op)))
 
 
 @router.get("/platforms/{name}", **_PLAIN)
 def describe_platform(name: str) -> Response:
-    return respond(json_reply(catalog.describe_platform(name)))
+    return respond(json_reply(describe.describe_platform(name)))
 
 
 @router.get("/ops", **_PLAIN)
 def list_operators() -> Response:
-    return respond(json_reply(catalog.list_operators()))
+    return respond(json_reply(describe.list_operators()))
 
 
 @router.get("/ops/{op}", **_PLAIN)
 def describe_operator(op: str) -> Response:
-    return respond(json_reply(catalog.describe_operator(op)))
+    return respond(json_reply(describe.describe_operator(op)))
 
 
 @router.api_route("/healthz", methods=["GET", "HEAD"])

@@ -18,7 +18,7 @@ from app.settings import Settings
 from app.web.batches import BatchEndpoint
 from app.web.exchange import INLINE_BYTES, Threads, options_of, read_body, send_reply
 from app.web.telemetry import Metrics
-from tiling_core.registry import find_operator
+from tiling_core.request.registry import find_operator
 
 # Scope keys: the operator as the path spells it, and its real name once it has been found.
 TYPED_OP = "ascend_tiling.typed_op"

@@ -14,7 +14,8 @@ from app.operations import Reply
 from app.problems import PROBLEM_JSON, problem_document, too_large
 from app.schemas import Options, read_options
 from tiling_core import TilingError
-from tiling_core.errors import quote, refuse
+from tiling_core.model.errors import refuse
+from tiling_core.model.wording import quote
 
 # A larger body is worked on in a thread, so that the event loop keeps answering.
 INLINE_BYTES = 8192

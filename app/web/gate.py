@@ -16,7 +16,8 @@ from app.web.endpoints import OP, TYPED_OP
 from app.web.exchange import header, send_problem
 from app.web.telemetry import Metrics, log_failure
 from tiling_core import TilingError
-from tiling_core.errors import listed, nearest, quote, refuse
+from tiling_core.model.errors import refuse
+from tiling_core.model.wording import listed, nearest, quote
 
 _DESCRIBING_ROUTES = (
     "/ops",

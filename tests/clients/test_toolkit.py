@@ -16,7 +16,7 @@ from tests.corpus import cases, outcome_of
 from tests.support import PART, example, lacking
 from tiling_client import compat
 from tiling_core import TilingError, toolkit
-from tiling_core.registry import find_operator
+from tiling_core.request.registry import find_operator
 
 X = ({"shape": (100, 3), "dtype": "float16", "format": "ND", "range": object()},)
 Y = ({"shape": (302, 302), "dtype": "float16", "format": "ND"},)

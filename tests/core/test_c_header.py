@@ -6,7 +6,7 @@ from tests.corpus import accepted
 from tests.support import example, program, tensor, tiling_of
 from tiling_core import TilingError
 from tiling_core.inspect.c_header import as_c_header
-from tiling_core.registry import all_operators
+from tiling_core.request.registry import all_operators
 
 EXTREMES = [
     ("NanToNum", {"attrs": {"nan": "nan", "posinf": "inf", "neginf": "-inf"}}),

@@ -9,9 +9,9 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 from tests.support import PART, example, tensor, tiling_of
 from tiling_core import TilingError
-from tiling_core.dtypes import BYTES
 from tiling_core.inspect.explain import explain_tiling
-from tiling_core.registry import all_operators, find_operator
+from tiling_core.model.dtypes import BYTES
+from tiling_core.request.registry import all_operators, find_operator
 
 
 def family(tag, *without):

@@ -8,7 +8,7 @@ import pytest
 from tests.support import example, tensor, tiling_of
 from tiling_core import TilingError
 from tiling_core.inspect.decode import decode_dump
-from tiling_core.registry import find_operator
+from tiling_core.request.registry import find_operator
 
 STAMP = "2026-03-14-09:26:53.589.793"
 OP_LOG = f"[INFO] OP(4121,python3):{STAMP} [rts_arg.cpp:310][NNOP][4121] OpName:[aclnnAdd_1] "

@@ -6,8 +6,8 @@ import pytest
 from tests.support import PART, example, tensor, tiling_of
 from tiling_core.inspect.explain import as_text, explain_tiling, grid_of
 from tiling_core.inspect.picture import as_svg
-from tiling_core.pipeline import answer, run
-from tiling_core.registry import find_operator
+from tiling_core.request.pipeline import answer, run
+from tiling_core.request.registry import find_operator
 
 
 def explain(op, request):

@@ -1,7 +1,7 @@
 import pytest
 
-from tiling_core.layouts import LAYOUTS, Expected, Layout, Relation, compare
-from tiling_core.tensors import Tensor
+from tiling_core.engines.layouts import LAYOUTS, Expected, Layout, Relation, compare
+from tiling_core.model.tensors import Tensor
 
 K = Tensor("/inputs/k", (2, 100, 8, 64), "float16")
 

@@ -11,8 +11,8 @@ import tiling_client
 import tiling_core
 from tests.support import codes, example, refusal, tensor
 from tiling_core import tile
-from tiling_core.platforms import all_platforms
-from tiling_core.registry import all_operators
+from tiling_core.model.platforms import all_platforms
+from tiling_core.request.registry import all_operators
 
 
 def diag_flat(**changes):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import PART, tensor, tiling_of
-from tiling_core.arith import ceil_div
 from tiling_core.inspect.explain import explain_tiling
+from tiling_core.model.arith import ceil_div
 from tiling_core.ops.flash_attn_metadata.schedule import _divide
 
 UNLIMITED = 2**32 - 1

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from tests.core.test_cover import LENGTHS, inputs_of, platforms
 from tests.support import tensor, tiling_of
 from tiling_core import TilingError
-from tiling_core.arith import ceil_div, round_down, round_up
-from tiling_core.registry import find_operator
+from tiling_core.model.arith import ceil_div, round_down, round_up
+from tiling_core.request.registry import find_operator
 
 # A scan may stop this far past the last step that could fit.
 SOME_MORE = 100

@@ -4,11 +4,11 @@ import pytest
 
 from tests.corpus import FILES, accepted, cases, check_outcome, outcome_of
 from tests.support import tiling_of
-from tiling_core.hazards import COMMON_HAZARDS
 from tiling_core.inspect.decode import decode_dump
 from tiling_core.inspect.explain import as_text, explain_tiling, grid_of
 from tiling_core.inspect.picture import as_svg
-from tiling_core.registry import operator_names
+from tiling_core.model.hazards import COMMON_HAZARDS
+from tiling_core.request.registry import operator_names
 
 each_file = pytest.mark.parametrize("file", FILES)
 

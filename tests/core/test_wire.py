@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tiling_core import TilingError
-from tiling_core.arith import ceil_div, f32, signed, trunc_div
-from tiling_core.keys import PackedKey, Param, flag, number
-from tiling_core.registry import all_operators
-from tiling_core.structs import FLOAT, INT32, INT64, UINT8, UINT32, Member, Struct
-from tiling_core.values import round_float
+from tiling_core.model.arith import ceil_div, f32, signed, trunc_div
+from tiling_core.model.values import round_float
+from tiling_core.request.registry import all_operators
+from tiling_core.wire.keys import PackedKey, Param, flag, number
+from tiling_core.wire.structs import FLOAT, INT32, INT64, UINT8, UINT32, Member, Struct
 
 STRUCTS = list(
     dict.fromkeys(s for op in all_operators() if not op.struct_for_data for s in op.structs)

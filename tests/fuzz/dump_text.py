@@ -14,7 +14,7 @@ from tests.core.test_decode import FORMS, data_of
 from tests.support import example
 from tiling_core import TilingError
 from tiling_core.inspect.dumps import ENCODINGS
-from tiling_core.registry import find_operator
+from tiling_core.request.registry import find_operator
 
 OPS = ("Sqrt", "DiagFlat", "Add", "FlashAttnMetadata")
 

@@ -17,8 +17,8 @@ from app.web.main import create_app
 from tests.clients.test_toolkit import toolkit_call
 from tests.core.test_decode import FORMS
 from tests.corpus import accepted, outcome_of
-from tiling_core.dtypes import BITS
-from tiling_core.registry import operator_names
+from tiling_core.model.dtypes import BITS
+from tiling_core.request.registry import operator_names
 
 EDGES = [
     sign * 2**bits + nudge

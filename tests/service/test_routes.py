@@ -9,7 +9,7 @@ import pytest
 from app.openapi import document
 from tests.corpus import accepted, cases, check_outcome, outcome_of
 from tests.support import example, tensor
-from tiling_core.registry import operator_names
+from tiling_core.request.registry import operator_names
 
 REQUEST = example("DiagFlat")
 BODY = json.dumps(REQUEST, indent=1)

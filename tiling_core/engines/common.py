@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from tiling_core.arith import unsigned
-from tiling_core.declarations import Call
-from tiling_core.errors import Fault, TilingError, counted, quote, refuse
-from tiling_core.hazards import VALUE_WRAPPED, WarningItem
-from tiling_core.platforms import Platform
-from tiling_core.tensors import Shape, Tensor, show_shape
+from tiling_core.declare.operator import Call
+from tiling_core.model.arith import unsigned
+from tiling_core.model.errors import Fault, TilingError, refuse
+from tiling_core.model.hazards import VALUE_WRAPPED, WarningItem
+from tiling_core.model.platforms import Platform
+from tiling_core.model.tensors import Shape, Tensor, show_shape
+from tiling_core.model.wording import counted, quote
 
 ARCHS = frozenset({3510})
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from tiling_core.errors import quote, refuse
-from tiling_core.keys import describe_key
-from tiling_core.pipeline import CANN_VERSION, Tiling
-from tiling_core.structs import FLOAT, Decoded, Member, Scalar, Struct
+from tiling_core.model.errors import refuse
+from tiling_core.model.wording import quote
+from tiling_core.request.pipeline import CANN_VERSION, Tiling
+from tiling_core.wire.keys import describe_key
+from tiling_core.wire.structs import FLOAT, Decoded, Member, Scalar, Struct
 
 DEFAULT_NAME = "tiling_data"
 

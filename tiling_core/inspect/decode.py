@@ -5,9 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
-from tiling_core.declarations import Operator
-from tiling_core.errors import TilingError, listed, quote, refuse
-from tiling_core.form import (
+from tiling_core.declare.operator import Operator
+from tiling_core.inspect.dumps import DATA_POINTER, ENCODINGS, read_dump
+from tiling_core.inspect.locate import Found, locate
+from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.wording import listed, quote
+from tiling_core.request.form import (
     Check,
     as_given,
     check_form,
@@ -17,11 +20,9 @@ from tiling_core.form import (
     check_string,
     mistyped,
 )
-from tiling_core.inspect.dumps import DATA_POINTER, ENCODINGS, read_dump
-from tiling_core.inspect.locate import Found, locate
-from tiling_core.keys import KEY_POINTER, KeyFields
-from tiling_core.pipeline import Tiling, run
-from tiling_core.structs import Struct
+from tiling_core.request.pipeline import Tiling, run
+from tiling_core.wire.keys import KEY_POINTER, KeyFields
+from tiling_core.wire.structs import Struct
 
 _KEY_TEXT = re.compile(r"\s*(?:([0-9]{1,20})|0[xX]([0-9a-fA-F]{1,16}))\s*")
 _KEY_LIMIT = 2**64 - 1

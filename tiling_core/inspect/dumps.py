@@ -11,7 +11,8 @@ from functools import cache, partial
 from itertools import takewhile
 from typing import NamedTuple
 
-from tiling_core.errors import TilingError, quote, refuse
+from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.wording import quote
 
 DATA_POINTER = "/tiling_data"
 ENCODINGS = ("base64", "hex", "bytes", "uint32", "int32", "int64", "args")

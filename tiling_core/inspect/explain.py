@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from tiling_core.declarations import Grid, Readback
-from tiling_core.errors import counted
-from tiling_core.hazards import WORK_NOT_COVERED
-from tiling_core.pipeline import Tiling
+from tiling_core.declare.operator import Grid, Readback
+from tiling_core.model.hazards import WORK_NOT_COVERED
+from tiling_core.model.wording import counted
+from tiling_core.request.pipeline import Tiling
 
 # The fields of the answer to POST /explain/{op}.
 Explanation = dict[str, Any]

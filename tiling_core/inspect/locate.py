@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from tiling_core.declarations import Operator
-from tiling_core.errors import TilingError, listed, refuse
+from tiling_core.declare.operator import Operator
 from tiling_core.inspect.dumps import (
     ARGS_BYTES,
     DATA_POINTER,
@@ -14,8 +13,10 @@ from tiling_core.inspect.dumps import (
     opening_pointers,
     words_of,
 )
-from tiling_core.pipeline import Tiling
-from tiling_core.structs import Struct
+from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.wording import listed
+from tiling_core.request.pipeline import Tiling
+from tiling_core.wire.structs import Struct
 
 _WORD = 8
 _LANDMARKS = 64

@@ -5,7 +5,7 @@ import textwrap
 from collections import defaultdict
 from html import escape
 
-from tiling_core.declarations import Grid, sample
+from tiling_core.declare.operator import Grid, sample
 from tiling_core.inspect.explain import Explanation, headline, loads_of
 
 _WIDTH, _LEFT, _RIGHT = 900, 130, 30

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from tiling_core.declarations import Operator
+from tiling_core.declare.operator import Operator
 
 
 def declared_in(module: str) -> Callable[[], Operator[Any]]:

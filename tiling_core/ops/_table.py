@@ -23,9 +23,9 @@ from functools import partial
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from tiling_core.declarations import Operator
-from tiling_core.form import Request
-from tiling_core.signature import Attr, Port, Row, Signature
+from tiling_core.declare.operator import Operator
+from tiling_core.declare.signature import Attr, Port, Row, Signature
+from tiling_core.request.form import Request
 
 FAMILY = "Ascend950"
 EXAMPLE_PART = "Ascend950PR_9589"

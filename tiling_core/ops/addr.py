@@ -1,7 +1,7 @@
 """Addr: y = beta * x1 + alpha * outer(x2, x3), on the broadcast engine."""
 
-from tiling_core.declarations import Call, Inferred, Operator
-from tiling_core.dtypes import BYTES
+from tiling_core.declare.operator import Call, Inferred, Operator
+from tiling_core.declare.signature import Port, Row, Signature
 from tiling_core.engines import broadcast as engine
 from tiling_core.engines.broadcast.problem import (
     Broadcast,
@@ -12,15 +12,15 @@ from tiling_core.engines.broadcast.problem import (
 )
 from tiling_core.engines.broadcast.wire import key_with, structs_of
 from tiling_core.engines.common import empty_faults
-from tiling_core.errors import refusal, refuse
-from tiling_core.form import Request
-from tiling_core.hazards import VALUE_CHANGED
-from tiling_core.keys import flag
+from tiling_core.model.dtypes import BYTES
+from tiling_core.model.errors import refusal, refuse
+from tiling_core.model.hazards import VALUE_CHANGED
+from tiling_core.model.tensors import show_shape
 from tiling_core.ops._table import EXAMPLE_PART, FAMILY
 from tiling_core.ops.broadcast.operands import outer_product, rank_faults
 from tiling_core.ops.broadcast.scalars import widen
-from tiling_core.signature import Port, Row, Signature
-from tiling_core.tensors import show_shape
+from tiling_core.request.form import Request
+from tiling_core.wire.keys import flag
 
 # Quirk: the kernel has a graph for a zero alpha too, but the tiler never picks it.
 _KEY = key_with(

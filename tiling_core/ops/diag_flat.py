@@ -2,16 +2,17 @@
 
 from typing import NamedTuple
 
-from tiling_core.arith import INT64_MAX, KIB, MIB, runs
-from tiling_core.declarations import Call, Inferred, Launch, Operator, Readback, Template, Work
-from tiling_core.dtypes import BYTES
-from tiling_core.errors import counted, quote, refuse
-from tiling_core.hazards import NO_PREBUILT_KERNEL, TILE_EXCEEDS_UB
-from tiling_core.keys import PlainKey
-from tiling_core.platforms import Platform
-from tiling_core.signature import Attr, Port, Row, Signature
-from tiling_core.split import Split, describe_split, split_across_cores
-from tiling_core.structs import INT64, Member, Struct
+from tiling_core.declare.operator import Call, Inferred, Launch, Operator, Readback, Template, Work
+from tiling_core.declare.signature import Attr, Port, Row, Signature
+from tiling_core.engines.split import Split, describe_split, split_across_cores
+from tiling_core.model.arith import INT64_MAX, KIB, MIB, runs
+from tiling_core.model.dtypes import BYTES
+from tiling_core.model.errors import refuse
+from tiling_core.model.hazards import NO_PREBUILT_KERNEL, TILE_EXCEEDS_UB
+from tiling_core.model.platforms import Platform
+from tiling_core.model.wording import counted, quote
+from tiling_core.wire.keys import PlainKey
+from tiling_core.wire.structs import INT64, Member, Struct
 
 # The side of the helper matrix with which the kernel writes the diagonal.
 _SIDE = 64

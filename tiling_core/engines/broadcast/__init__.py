@@ -3,11 +3,11 @@
 It covers contiguous tensors on architecture 3510.
 """
 
-from tiling_core.declarations import Template, Work
+from tiling_core.declare.operator import Template, Work
 from tiling_core.engines.broadcast import schedules, steps, wire
 from tiling_core.engines.broadcast.problem import Broadcast
 from tiling_core.engines.common import ARCHS
-from tiling_core.hazards import READS_PAST_INPUT, TILE_EXCEEDS_UB
+from tiling_core.model.hazards import READS_PAST_INPUT, TILE_EXCEEDS_UB
 
 HAZARDS = (READS_PAST_INPUT, TILE_EXCEEDS_UB)
 

@@ -5,13 +5,14 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tiling_core.arith import INT64_MAX, one_nan
-from tiling_core.declarations import Call
+from tiling_core.declare.operator import Call
 from tiling_core.engines.common import empty_faults
-from tiling_core.errors import Fault, TilingError, quote, refusal, refuse
-from tiling_core.hazards import READS_PAST_INPUT
-from tiling_core.keys import PackedKey
-from tiling_core.tensors import Shape, Tensor, show_shape
+from tiling_core.model.arith import INT64_MAX, one_nan
+from tiling_core.model.errors import Fault, TilingError, refusal, refuse
+from tiling_core.model.hazards import READS_PAST_INPUT
+from tiling_core.model.tensors import Shape, Tensor, show_shape
+from tiling_core.model.wording import quote
+from tiling_core.wire.keys import PackedKey
 
 MAX_AXES = 8
 SCALAR_BYTES = 16

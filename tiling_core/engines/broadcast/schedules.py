@@ -4,12 +4,12 @@ import math
 from bisect import bisect_left
 from typing import NamedTuple
 
-from tiling_core.arith import INT64_MAX, cut, round_down, round_up, signed, trunc_div
-from tiling_core.dtypes import BYTES
 from tiling_core.engines.broadcast.problem import Broadcast, too_many_elements
 from tiling_core.engines.common import ub_too_small
-from tiling_core.errors import TilingError, refusal
-from tiling_core.platforms import Platform
+from tiling_core.model.arith import INT64_MAX, cut, round_down, round_up, signed, trunc_div
+from tiling_core.model.dtypes import BYTES
+from tiling_core.model.errors import TilingError, refusal
+from tiling_core.model.platforms import Platform
 
 SHORT_MODE = 202
 ONE_AXIS_MODE = 201

@@ -2,7 +2,6 @@
 
 import math
 
-from tiling_core.dtypes import BYTES
 from tiling_core.engines.broadcast.problem import Broadcast
 from tiling_core.engines.broadcast.schedules import (
     LINE_BYTES,
@@ -12,9 +11,10 @@ from tiling_core.engines.broadcast.schedules import (
     SMALL_TILE_BYTES,
     Plan,
 )
-from tiling_core.errors import counted, listed
-from tiling_core.keys import describe_key
-from tiling_core.tensors import show_shape
+from tiling_core.model.dtypes import BYTES
+from tiling_core.model.tensors import show_shape
+from tiling_core.model.wording import counted, listed
+from tiling_core.wire.keys import describe_key
 
 
 def steps(problem: Broadcast, plan: Plan) -> list[str]:

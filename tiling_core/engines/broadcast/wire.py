@@ -6,15 +6,15 @@ from functools import cache
 from itertools import accumulate, pairwise
 from operator import mul
 
-from tiling_core.arith import MIB, ceil_div
-from tiling_core.declarations import Launch, Readback
+from tiling_core.declare.operator import Launch, Readback
 from tiling_core.engines.broadcast.problem import MAX_AXES, SCALAR_BYTES, Broadcast, Graph
 from tiling_core.engines.broadcast.schedules import ONE_AXIS_MODE, SHORT_MODE, Plan
 from tiling_core.engines.common import elements_before, local_memory
-from tiling_core.errors import refuse
-from tiling_core.hazards import TILE_EXCEEDS_UB, WarningItem
-from tiling_core.keys import KEY_POINTER, KeyFields, PackedKey, Param
-from tiling_core.structs import INT16, INT32, INT64, UINT8, Member, Members, Struct
+from tiling_core.model.arith import MIB, ceil_div
+from tiling_core.model.errors import refuse
+from tiling_core.model.hazards import TILE_EXCEEDS_UB, WarningItem
+from tiling_core.wire.keys import KEY_POINTER, KeyFields, PackedKey, Param
+from tiling_core.wire.structs import INT16, INT32, INT64, UINT8, Member, Members, Struct
 
 CUSTOM_MODE = 999
 _STRIDED_MODES = range(301, 306)

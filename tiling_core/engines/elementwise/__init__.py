@@ -1,6 +1,6 @@
 """The elementwise engine: a tensor as one flat run of elements, on architecture 3510."""
 
-from tiling_core.declarations import Template, Work
+from tiling_core.declare.operator import Template, Work
 from tiling_core.engines.common import ARCHS
 from tiling_core.engines.elementwise import tiler, wire
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tiling_core.arith import ceil_div, round_down
 from tiling_core.engines.common import ub_too_small
-from tiling_core.errors import counted
-from tiling_core.keys import Key, describe_key
-from tiling_core.platforms import Platform
-from tiling_core.split import Split, describe_split, split_across_cores
-from tiling_core.structs import Members, Struct
+from tiling_core.engines.split import Split, describe_split, split_across_cores
+from tiling_core.model.arith import ceil_div, round_down
+from tiling_core.model.platforms import Platform
+from tiling_core.model.wording import counted
+from tiling_core.wire.keys import Key, describe_key
+from tiling_core.wire.structs import Members, Struct
 
 GRANULE = 512
 _BITS_WORTH_A_CORE = 4096 * 8

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from tiling_core.arith import ceil_div, cut, round_up, runs
-from tiling_core.declarations import Launch, Readback
+from tiling_core.declare.operator import Launch, Readback
 from tiling_core.engines.common import local_memory
 from tiling_core.engines.elementwise.tiler import GRANULE, Elementwise, Plan
-from tiling_core.hazards import WarningItem
-from tiling_core.structs import FLOAT, INT32, INT64, UINT64, Member, Struct
+from tiling_core.model.arith import ceil_div, cut, round_up, runs
+from tiling_core.model.hazards import WarningItem
+from tiling_core.wire.structs import FLOAT, INT32, INT64, UINT64, Member, Struct
 
 _ELEMENTS = Member(INT64, "dim0", "elements in all")
 _CORES = Member(INT32, "coreNum", "cores that the work is offered to; block dim may be lower")

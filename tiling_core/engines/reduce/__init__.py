@@ -2,7 +2,7 @@
 
 import math
 
-from tiling_core.declarations import Template, Work
+from tiling_core.declare.operator import Template, Work
 from tiling_core.engines.common import ARCHS
 from tiling_core.engines.reduce import steps, tiler, wire
 from tiling_core.engines.reduce.problem import Reduction

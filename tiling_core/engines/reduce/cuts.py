@@ -8,9 +8,9 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tiling_core.arith import round_down, round_up
 from tiling_core.engines.reduce.geometry import LINE_BYTES, Budget, Geometry
 from tiling_core.engines.reduce.problem import Kernel
+from tiling_core.model.arith import round_down, round_up
 
 BUSY_ENOUGH = 0.95
 KEPT_TILE_BYTES = 512

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-from tiling_core.arith import KIB, ceil_div, round_down, round_up
 from tiling_core.engines.reduce.problem import Reduction
-from tiling_core.errors import TilingError, refuse
-from tiling_core.platforms import Platform
+from tiling_core.model.arith import KIB, ceil_div, round_down, round_up
+from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.platforms import Platform
 
 PARTIALS_BYTES = 16 * KIB
 LINE_BYTES = 256

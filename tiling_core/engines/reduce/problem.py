@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tiling_core.declarations import Call
-from tiling_core.dtypes import BYTES
+from tiling_core.declare.operator import Call
 from tiling_core.engines.common import check_element_limit
-from tiling_core.errors import quote
-from tiling_core.hazards import Hazard
-from tiling_core.keys import PackedKey
-from tiling_core.structs import Members, Struct
-from tiling_core.tensors import Shape, Tensor, show_shape
+from tiling_core.model.dtypes import BYTES
+from tiling_core.model.hazards import Hazard
+from tiling_core.model.tensors import Shape, Tensor, show_shape
+from tiling_core.model.wording import quote
+from tiling_core.wire.keys import PackedKey
+from tiling_core.wire.structs import Members, Struct
 
 WRONG_AXIS_REDUCED = Hazard(
     "wrong_axis_reduced", "An axis is named twice, and upstream then reduces another one as well."

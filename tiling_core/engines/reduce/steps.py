@@ -5,9 +5,9 @@ from tiling_core.engines.reduce.geometry import LINE_BYTES, PARTIALS_BYTES
 from tiling_core.engines.reduce.problem import Reduction
 from tiling_core.engines.reduce.tiler import Plan
 from tiling_core.engines.reduce.wire import key_of, uses_nddma
-from tiling_core.errors import counted
-from tiling_core.keys import describe_key
-from tiling_core.tensors import show_shape
+from tiling_core.model.tensors import show_shape
+from tiling_core.model.wording import counted
+from tiling_core.wire.keys import describe_key
 
 _REASONS = {
     "room": "the most that its share of the UB holds",

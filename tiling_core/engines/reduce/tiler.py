@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from tiling_core.arith import ceil_div, round_down, round_up
 from tiling_core.engines.reduce.cuts import NO_CUT, Cut, cut_kept, cut_reduced, grow_kept
 from tiling_core.engines.reduce.geometry import LINE_BYTES, Budget, Geometry, budget, measure
 from tiling_core.engines.reduce.problem import Reduction
-from tiling_core.platforms import Platform
+from tiling_core.model.arith import ceil_div, round_down, round_up
+from tiling_core.model.platforms import Platform
 
 
 class Sharing(NamedTuple):

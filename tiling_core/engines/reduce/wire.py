@@ -3,17 +3,18 @@
 import math
 from typing import Any
 
-from tiling_core.arith import MIB, f32, round_up
-from tiling_core.declarations import Launch, Readback
+from tiling_core.declare.operator import Launch, Readback
 from tiling_core.engines.common import elements_before
 from tiling_core.engines.reduce.cuts import NO_CUT
 from tiling_core.engines.reduce.geometry import BLOCK_BYTES, LINE_BYTES
 from tiling_core.engines.reduce.problem import MAX_POSITIONS, Reduction
 from tiling_core.engines.reduce.tiler import Plan
-from tiling_core.errors import listed, refuse
-from tiling_core.hazards import TILE_EXCEEDS_UB, WORK_NOT_COVERED, WarningItem
-from tiling_core.keys import KEY_POINTER, Key, KeyFields, PackedKey, Param, flag, number
-from tiling_core.structs import FLOAT, INT32, INT64, UINT64, Member, Struct
+from tiling_core.model.arith import MIB, f32, round_up
+from tiling_core.model.errors import refuse
+from tiling_core.model.hazards import TILE_EXCEEDS_UB, WORK_NOT_COVERED, WarningItem
+from tiling_core.model.wording import listed
+from tiling_core.wire.keys import KEY_POINTER, Key, KeyFields, PackedKey, Param, flag, number
+from tiling_core.wire.structs import FLOAT, INT32, INT64, UINT64, Member, Struct
 
 # By the number of canonical positions; 0 stands for an empty input.
 _PATTERNS = {0: 0, 1: 100, 2: 11, 3: 20, 4: 31, 8: 71, 9: 80}

@@ -9,16 +9,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tiling_core.declarations import Call, Inferred, Operator
+from tiling_core.declare.operator import Call, Inferred, Operator
 from tiling_core.engines import broadcast as engine
 from tiling_core.engines.broadcast.problem import Graph, Variant, broadcast_shape, check_operands
 from tiling_core.engines.broadcast.wire import CUSTOM_MODE, key_with, structs_of
 from tiling_core.engines.common import try_inference
-from tiling_core.hazards import VALUE_CHANGED
-from tiling_core.keys import KeyFields, number
+from tiling_core.model.hazards import VALUE_CHANGED
 from tiling_core.ops._table import Fields, Record, load_table
 from tiling_core.ops.broadcast import operands, scalars, select_rows
-from tiling_core.structs import Struct
+from tiling_core.wire.keys import KeyFields, number
+from tiling_core.wire.structs import Struct
 
 _OPERANDS = {"BiasAdd": operands.bias_add, "Ger": operands.ger, "Select": operands.select}
 _RULES = {"MaskedFill": operands.masked_fill}

@@ -6,12 +6,12 @@ refuse although the tiler takes the output that was given.
 
 from dataclasses import replace
 
-from tiling_core.arith import INT64_MAX
-from tiling_core.declarations import Call
+from tiling_core.declare.operator import Call
 from tiling_core.engines.broadcast.problem import too_many_elements
 from tiling_core.engines.common import empty_faults
-from tiling_core.errors import Fault, refusal, refuse
-from tiling_core.tensors import Shape, Tensor, show_shape
+from tiling_core.model.arith import INT64_MAX
+from tiling_core.model.errors import Fault, refusal, refuse
+from tiling_core.model.tensors import Shape, Tensor, show_shape
 
 Operands = tuple[list[Tensor], Shape | None]
 

@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
-from tiling_core.arith import f32
-from tiling_core.declarations import Call
+from tiling_core.declare.operator import Call
 from tiling_core.engines.broadcast.problem import pack_scalars
-from tiling_core.errors import Fault, refusal, refuse
-from tiling_core.hazards import VALUE_CHANGED
+from tiling_core.model.arith import f32
+from tiling_core.model.errors import Fault, refusal, refuse
+from tiling_core.model.hazards import VALUE_CHANGED
 
 
 class Choice(NamedTuple):

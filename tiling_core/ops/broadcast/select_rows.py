@@ -3,18 +3,19 @@
 import math
 from typing import NamedTuple
 
-from tiling_core.arith import INT64_MAX, KIB, ceil_div, runs
-from tiling_core.declarations import Call, Launch, Readback, Template, Work
-from tiling_core.dtypes import BYTES
+from tiling_core.declare.operator import Call, Launch, Readback, Template, Work
 from tiling_core.engines.broadcast.wire import CUSTOM_MODE, key_with
 from tiling_core.engines.common import ARCHS, local_memory
-from tiling_core.errors import quote, refuse
-from tiling_core.hazards import WORK_NOT_COVERED, Hazard, WarningItem
-from tiling_core.keys import Param
-from tiling_core.platforms import Platform
-from tiling_core.split import Split, describe_split, split_across_cores
-from tiling_core.structs import INT64, Member, Struct
-from tiling_core.tensors import Tensor, show_shape
+from tiling_core.engines.split import Split, describe_split, split_across_cores
+from tiling_core.model.arith import INT64_MAX, KIB, ceil_div, runs
+from tiling_core.model.dtypes import BYTES
+from tiling_core.model.errors import refuse
+from tiling_core.model.hazards import WORK_NOT_COVERED, Hazard, WarningItem
+from tiling_core.model.platforms import Platform
+from tiling_core.model.tensors import Tensor, show_shape
+from tiling_core.model.wording import quote
+from tiling_core.wire.keys import Param
+from tiling_core.wire.structs import INT64, Member, Struct
 
 CONDITION_MISMATCH = Hazard(
     "condition_mismatch", "Select's condition does not match the leading dimensions of x1."

@@ -6,18 +6,19 @@ layout is nested), `tail` (the members after it, some copying an `attr`) and `ke
 has the figures of a `Kernel`, its finished `key`, and a `variant` where attributes choose.
 """
 
-from tiling_core.arith import ceil_div
-from tiling_core.declarations import Call, Inferred, Operator
-from tiling_core.dtypes import BITS
+from tiling_core.declare.operator import Call, Inferred, Operator
 from tiling_core.engines import elementwise as engine
 from tiling_core.engines.common import check_element_limit, check_rank_limit, empty_faults
 from tiling_core.engines.elementwise.tiler import Elementwise, Kernel
 from tiling_core.engines.elementwise.wire import LAYOUTS
-from tiling_core.errors import listed, refusal
-from tiling_core.keys import PackedKey, Param, PlainKey, number
+from tiling_core.model.arith import ceil_div
+from tiling_core.model.dtypes import BITS
+from tiling_core.model.errors import refusal
+from tiling_core.model.wording import listed
 from tiling_core.ops._table import Fields, Record, load_table
 from tiling_core.ops.elementwise import cosh, shapes, variants
-from tiling_core.structs import FLOAT, INT32, INT64, Member, Struct
+from tiling_core.wire.keys import PackedKey, Param, PlainKey, number
+from tiling_core.wire.structs import FLOAT, INT32, INT64, Member, Struct
 
 _LAYOUTS = {**LAYOUTS, "cosh": cosh.LAYOUT}
 _TAIL_TYPES = {"float32": FLOAT, "int32": INT32, "int64": INT64}

@@ -1,14 +1,14 @@
 """Cosh's own tiler: every core is offered work, however little there is."""
 
-from tiling_core.arith import ceil_div, round_down, round_up, runs
-from tiling_core.declarations import Readback, Template
+from tiling_core.declare.operator import Readback, Template
 from tiling_core.engines import elementwise as engine
 from tiling_core.engines.common import ARCHS, ub_too_small
 from tiling_core.engines.elementwise.tiler import Elementwise, Plan, describe_kernel
 from tiling_core.engines.elementwise.wire import Layout
-from tiling_core.platforms import Platform
-from tiling_core.split import Split, describe_split, split_across_cores
-from tiling_core.structs import INT64, Member, Struct
+from tiling_core.engines.split import Split, describe_split, split_across_cores
+from tiling_core.model.arith import ceil_div, round_down, round_up, runs
+from tiling_core.model.platforms import Platform
+from tiling_core.wire.structs import INT64, Member, Struct
 
 _RUN_GRANULE = 32
 _PASS_GRANULE = 64

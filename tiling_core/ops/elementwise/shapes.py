@@ -6,13 +6,14 @@ where inference would refuse, although the tiler takes the output that was given
 
 from collections.abc import Callable, Sequence
 
-from tiling_core.declarations import Call
+from tiling_core.declare.operator import Call
 from tiling_core.engines.broadcast.problem import broadcast_shape
 from tiling_core.engines.common import try_inference
-from tiling_core.errors import Fault, quote, refusal, refuse
-from tiling_core.form import MAX_RANK
-from tiling_core.hazards import READS_PAST_INPUT, Hazard
-from tiling_core.tensors import Shape, Tensor, show_shape
+from tiling_core.model.errors import Fault, refusal, refuse
+from tiling_core.model.hazards import READS_PAST_INPUT, Hazard
+from tiling_core.model.tensors import Shape, Tensor, show_shape
+from tiling_core.model.wording import quote
+from tiling_core.request.form import MAX_RANK
 
 INPUT_LEFT_UNREAD = Hazard(
     "input_left_unread",

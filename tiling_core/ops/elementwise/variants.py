@@ -8,13 +8,13 @@ import math
 import struct
 from collections.abc import Callable
 
-from tiling_core.arith import f32, one_nan, unsigned
-from tiling_core.declarations import Call
-from tiling_core.dtypes import BITS
-from tiling_core.errors import refuse
-from tiling_core.hazards import Hazard
-from tiling_core.structs import Members
-from tiling_core.values import FLOAT16_MAX, INTEGER_RANGES, round_float
+from tiling_core.declare.operator import Call
+from tiling_core.model.arith import f32, one_nan, unsigned
+from tiling_core.model.dtypes import BITS
+from tiling_core.model.errors import refuse
+from tiling_core.model.hazards import Hazard
+from tiling_core.model.values import FLOAT16_MAX, INTEGER_RANGES, round_float
+from tiling_core.wire.structs import Members
 
 FILL_SATURATED = Hazard("fill_saturated", "Fills stores ±65504 for a value that float16 lacks.")
 FILL_OVERFLOWED = Hazard("fill_overflowed", "Fills stores an infinity for a finite bfloat16 value.")

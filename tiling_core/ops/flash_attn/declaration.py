@@ -1,14 +1,14 @@
 """FlashAttn's declaration: parse, check, then tile by architecture."""
 
-from tiling_core.declarations import Call, Inferred, Operator, Template, Work
-from tiling_core.errors import refusal
-from tiling_core.hazards import BLOCK_DIM_ZERO
+from tiling_core.declare.operator import Call, Inferred, Operator, Template, Work
+from tiling_core.model.errors import refusal
+from tiling_core.model.hazards import BLOCK_DIM_ZERO
+from tiling_core.model.tensors import Shape
 from tiling_core.ops.flash_attn import examples, explain, tiler, wire
 from tiling_core.ops.flash_attn.parse import parse
 from tiling_core.ops.flash_attn.rules import CHECKERS
 from tiling_core.ops.flash_attn.signature import SIGNATURE
 from tiling_core.ops.flash_attn.tiler import Attention
-from tiling_core.tensors import Shape
 
 
 def _check(call: Call) -> tuple[Attention, Inferred]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tiling_core.form import Request
+from tiling_core.request.form import Request
 
 _PART = "Ascend950PR_9589"
 _PREFILL = "Prefill: batch 1, 2048 tokens, 32 query and 8 KV heads of size 128, causal"

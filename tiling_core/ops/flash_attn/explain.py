@@ -1,12 +1,12 @@
 """FlashAttn's plan in sentences, and its grid of blocks."""
 
-from tiling_core.arith import ceil_div
-from tiling_core.declarations import GRID_ROWS, Grid, GridRow, Readback, sample
-from tiling_core.errors import counted
-from tiling_core.keys import describe_key
+from tiling_core.declare.operator import GRID_ROWS, Grid, GridRow, Readback, sample
+from tiling_core.model.arith import ceil_div
+from tiling_core.model.wording import counted
 from tiling_core.ops.flash_attn.signature import CAUSAL, NO_MASK
 from tiling_core.ops.flash_attn.tiler import VECTORS_PER_CUBE, Attention, Plan
 from tiling_core.ops.flash_attn.wire import CONFIGS, key_of, zeroes_output
+from tiling_core.wire.keys import describe_key
 
 
 def steps(problem: Attention, plan: Plan) -> list[str]:

@@ -6,11 +6,12 @@ no fault is reported that only follows from another.
 
 from dataclasses import dataclass
 
-from tiling_core.declarations import Call
-from tiling_core.errors import Fault, listed
-from tiling_core.layouts import LAYOUTS, Layout, Sizes, rank_fault
+from tiling_core.declare.operator import Call
+from tiling_core.engines.layouts import LAYOUTS, Layout, Sizes, rank_fault
+from tiling_core.model.errors import Fault
+from tiling_core.model.tensors import Tensor, show_shape
+from tiling_core.model.wording import listed
 from tiling_core.ops.flash_attn.signature import PAGED_LAYOUTS
-from tiling_core.tensors import Tensor, show_shape
 
 _MAX_BATCH = 65535
 

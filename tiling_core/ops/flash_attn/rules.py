@@ -4,11 +4,13 @@ import math
 from bisect import bisect
 from collections.abc import Mapping
 
-from tiling_core.arith import unsigned
-from tiling_core.declarations import Call
-from tiling_core.errors import Fault, listed
-from tiling_core.hazards import VALUE_WRAPPED
-from tiling_core.layouts import Expected, Layout, Relation, Sizes, compare
+from tiling_core.declare.operator import Call
+from tiling_core.engines.layouts import Expected, Layout, Relation, Sizes, compare
+from tiling_core.model.arith import unsigned
+from tiling_core.model.errors import Fault
+from tiling_core.model.hazards import VALUE_WRAPPED
+from tiling_core.model.tensors import Shape, Tensor, show_shape
+from tiling_core.model.wording import listed
 from tiling_core.ops.flash_attn.parse import Parsed, check_not_empty
 from tiling_core.ops.flash_attn.signature import (
     HEAD_SIZES,
@@ -17,7 +19,6 @@ from tiling_core.ops.flash_attn.signature import (
     PAGED_LAYOUTS,
     WINDOW,
 )
-from tiling_core.tensors import Shape, Tensor, show_shape
 
 _BLOCK_TABLE = Layout("block table", ("B", "pages"))
 _BELOW_2_32 = Expected(2**32, "", Relation.LESS)

@@ -1,6 +1,6 @@
 """FlashAttn's tensors and attributes. FlashAttnMetadata shares most of the attributes."""
 
-from tiling_core.signature import Attr, Port, Row, Signature
+from tiling_core.declare.signature import Attr, Port, Row, Signature
 
 FAMILY = "Ascend950"
 HEAD_SIZES = (64, 128, 256)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from tiling_core.arith import MIB, unsigned
+from tiling_core.model.arith import MIB, unsigned
+from tiling_core.model.platforms import Platform
 from tiling_core.ops.flash_attn.signature import PAGED_LAYOUTS, WINDOW
-from tiling_core.platforms import Platform
 
 
 class Tile(NamedTuple):

@@ -1,11 +1,21 @@
 """FlashAttn's key and struct, and writing a plan into them."""
 
-from tiling_core.declarations import Launch
-from tiling_core.hazards import BLOCK_DIM_ZERO, VALUE_WRAPPED, WarningItem
-from tiling_core.keys import Key, PackedKey, Param, flag
+from tiling_core.declare.operator import Launch
+from tiling_core.model.hazards import BLOCK_DIM_ZERO, VALUE_WRAPPED, WarningItem
 from tiling_core.ops.flash_attn.signature import CAUSAL, MASK_SIDE, NO_MASK
 from tiling_core.ops.flash_attn.tiler import SQUARE, WIDE, Attention, Plan
-from tiling_core.structs import BOOL, FLOAT, INT32, UINT8, UINT32, UINT64, Member, Members, Struct
+from tiling_core.wire.keys import Key, PackedKey, Param, flag
+from tiling_core.wire.structs import (
+    BOOL,
+    FLOAT,
+    INT32,
+    UINT8,
+    UINT32,
+    UINT64,
+    Member,
+    Members,
+    Struct,
+)
 
 # The head size and tile of each Config.
 CONFIGS = ((64, SQUARE), (64, WIDE), (128, SQUARE), (128, WIDE), (256, WIDE))

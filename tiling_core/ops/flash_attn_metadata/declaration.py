@@ -1,7 +1,8 @@
 """FlashAttnMetadata's declaration."""
 
-from tiling_core.declarations import Call, Inferred, Operator, Template, Work
-from tiling_core.errors import counted, refuse
+from tiling_core.declare.operator import Call, Inferred, Operator, Template, Work
+from tiling_core.model.errors import refuse
+from tiling_core.model.wording import counted
 from tiling_core.ops.flash_attn import examples
 from tiling_core.ops.flash_attn_metadata import explain, quirks, schedule, wire
 from tiling_core.ops.flash_attn_metadata.problem import (

@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 
-from tiling_core.arith import MIB
-from tiling_core.declarations import GRID_ROWS, Grid, GridRow, Readback, sample
-from tiling_core.errors import counted
+from tiling_core.declare.operator import GRID_ROWS, Grid, GridRow, Readback, sample
+from tiling_core.model.arith import MIB
+from tiling_core.model.wording import counted
 from tiling_core.ops.flash_attn_metadata.blocks import block_cost
 from tiling_core.ops.flash_attn_metadata.problem import CACHE_BYTES, Workload
 from tiling_core.ops.flash_attn_metadata.schedule import BLOCKS_TO_SAVE, Plan, least_saving

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tiling_core.arith import MIB, signed, unsigned
-from tiling_core.declarations import Call
-from tiling_core.errors import TilingError, refuse
-from tiling_core.hazards import VALUE_WRAPPED, WORK_NOT_COVERED
+from tiling_core.declare.operator import Call
+from tiling_core.model.arith import MIB, signed, unsigned
+from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.hazards import VALUE_WRAPPED, WORK_NOT_COVERED
 from tiling_core.ops.flash_attn.signature import CAUSAL, NO_MASK, WINDOW
 from tiling_core.ops.flash_attn.tiler import Tile, choose_tile
 from tiling_core.ops.flash_attn_metadata.blocks import Blocks, Geometry

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from tiling_core.declarations import Call
-from tiling_core.hazards import VALUE_WRAPPED, Hazard, WarningItem
+from tiling_core.declare.operator import Call
+from tiling_core.model.hazards import VALUE_WRAPPED, Hazard, WarningItem
 from tiling_core.ops.flash_attn.signature import CAUSAL
 from tiling_core.ops.flash_attn.tiler import VECTORS_PER_CUBE, kernel_tile
 from tiling_core.ops.flash_attn_metadata.problem import Workload

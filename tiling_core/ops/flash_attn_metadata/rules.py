@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from tiling_core.declarations import Call
-from tiling_core.errors import Fault, counted, listed, refusal
+from tiling_core.declare.operator import Call
+from tiling_core.declare.signature import Attr, Port, Row, Signature
+from tiling_core.model.errors import Fault, refusal
+from tiling_core.model.tensors import show_shape
+from tiling_core.model.wording import counted, listed
 from tiling_core.ops.flash_attn.rules import check_at_least, nearest_divisors
 from tiling_core.ops.flash_attn.signature import FAMILY, HEAD_SIZES, SHARED_ATTRS
-from tiling_core.signature import Attr, Port, Row, Signature
-from tiling_core.tensors import show_shape
 
 MAX_HEAD_COUNT = 2**31 - 1
 

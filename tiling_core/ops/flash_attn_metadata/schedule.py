@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from tiling_core.arith import ceil_div, unsigned
-from tiling_core.errors import refuse
+from tiling_core.model.arith import ceil_div, unsigned
+from tiling_core.model.errors import refuse
+from tiling_core.model.platforms import Platform
 from tiling_core.ops.flash_attn_metadata.blocks import Blocks, Position, block_cost
 from tiling_core.ops.flash_attn_metadata.problem import Workload
-from tiling_core.platforms import Platform
 
 MAX_CUBES = 36
 MAX_VECTORS = 72

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import repeat, starmap
 
-from tiling_core.declarations import Launch
-from tiling_core.errors import refuse
-from tiling_core.hazards import VALUE_WRAPPED
+from tiling_core.declare.operator import Launch
+from tiling_core.model.errors import refuse
+from tiling_core.model.hazards import VALUE_WRAPPED
 from tiling_core.ops.flash_attn_metadata.problem import MAX_SECTIONS, Workload
 from tiling_core.ops.flash_attn_metadata.schedule import MAX_CUBES, MAX_VECTORS, Plan, Section
-from tiling_core.structs import UINT32, Decoded, Leaf, Member, Members, Struct
+from tiling_core.wire.structs import UINT32, Decoded, Leaf, Member, Members, Struct
 
 _RECORD_WORDS = 16
 _RECORD_BYTES = 4 * _RECORD_WORDS

@@ -1,11 +1,11 @@
 """LinSpace: evenly spaced values, with one template for each generation of vector unit."""
 
-from tiling_core.declarations import Operator
-from tiling_core.form import Request
-from tiling_core.hazards import BLOCK_DIM_ZERO, TILE_EXCEEDS_UB, VALUE_CHANGED
+from tiling_core.declare.operator import Operator
+from tiling_core.declare.signature import Port, Row, Signature
+from tiling_core.model.hazards import BLOCK_DIM_ZERO, TILE_EXCEEDS_UB, VALUE_CHANGED
 from tiling_core.ops.lin_space import memory, register
 from tiling_core.ops.lin_space.problem import DTYPES, KEY, REGISTER_KEY, Problem, check
-from tiling_core.signature import Port, Row, Signature
+from tiling_core.request.form import Request
 
 
 def _example(platform: str) -> Request:

@@ -2,16 +2,17 @@
 
 from typing import NamedTuple
 
-from tiling_core.arith import INT64_MAX, ceil_div, f32, runs
-from tiling_core.declarations import Launch, Readback, Template
-from tiling_core.dtypes import BYTES
-from tiling_core.errors import counted, refuse
-from tiling_core.hazards import BLOCK_DIM_ZERO, WORK_NOT_COVERED, WarningItem
+from tiling_core.declare.operator import Launch, Readback, Template
+from tiling_core.engines.split import Split, describe_split, split_across_cores
+from tiling_core.model.arith import INT64_MAX, ceil_div, f32, runs
+from tiling_core.model.dtypes import BYTES
+from tiling_core.model.errors import refuse
+from tiling_core.model.hazards import BLOCK_DIM_ZERO, WORK_NOT_COVERED, WarningItem
+from tiling_core.model.platforms import Platform, all_platforms
+from tiling_core.model.wording import counted
 from tiling_core.ops.lin_space.problem import DTYPES, KEY, Problem, step_between, work
 from tiling_core.ops.lin_space.register import ARCHS as REGISTER_ARCHS
-from tiling_core.platforms import Platform, all_platforms
-from tiling_core.split import Split, describe_split, split_across_cores
-from tiling_core.structs import FLOAT, INT64, Member, Struct
+from tiling_core.wire.structs import FLOAT, INT64, Member, Struct
 
 _RAMP = 256
 _BLOCK_BYTES = 32

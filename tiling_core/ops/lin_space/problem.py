@@ -3,12 +3,13 @@
 import math
 from typing import NamedTuple
 
-from tiling_core.arith import f32
-from tiling_core.declarations import Call, Inferred, Work
-from tiling_core.errors import Fault, counted, refusal, refuse
-from tiling_core.hazards import VALUE_CHANGED
-from tiling_core.keys import PlainKey
-from tiling_core.values import FLOAT16_MAX
+from tiling_core.declare.operator import Call, Inferred, Work
+from tiling_core.model.arith import f32
+from tiling_core.model.errors import Fault, refusal, refuse
+from tiling_core.model.hazards import VALUE_CHANGED
+from tiling_core.model.values import FLOAT16_MAX
+from tiling_core.model.wording import counted
+from tiling_core.wire.keys import PlainKey
 
 # In the order of the hundreds of the memory-based keys.
 DTYPES = ("float32", "float16", "int8", "uint8", "int16", "int32", "bfloat16")

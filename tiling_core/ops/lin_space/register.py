@@ -5,15 +5,15 @@ For accuracy, the first half of the values count up from `start` and the rest do
 
 from typing import NamedTuple
 
-from tiling_core.arith import INT64_MAX, KIB, MIB, ceil_div, cut, round_down, runs
-from tiling_core.declarations import Launch, Readback, Template
-from tiling_core.dtypes import BYTES
-from tiling_core.errors import refuse
-from tiling_core.hazards import TILE_EXCEEDS_UB
+from tiling_core.declare.operator import Launch, Readback, Template
+from tiling_core.engines.split import Split, describe_split, split_across_cores
+from tiling_core.model.arith import INT64_MAX, KIB, MIB, ceil_div, cut, round_down, runs
+from tiling_core.model.dtypes import BYTES
+from tiling_core.model.errors import refuse
+from tiling_core.model.hazards import TILE_EXCEEDS_UB
+from tiling_core.model.platforms import Platform
 from tiling_core.ops.lin_space.problem import KEY, REGISTER_KEY, Problem, step_between, work
-from tiling_core.platforms import Platform
-from tiling_core.split import Split, describe_split, split_across_cores
-from tiling_core.structs import FLOAT, INT64, Member, Struct
+from tiling_core.wire.structs import FLOAT, INT64, Member, Struct
 
 ARCHS = frozenset({3510, 5102})
 

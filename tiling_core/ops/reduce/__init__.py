@@ -5,7 +5,7 @@ struct is nested) and `empty_axes` (for an operator with an `axes` input). A row
 a `Kernel`, and a `variant` where attributes choose.
 """
 
-from tiling_core.declarations import Call, Inferred, Operator
+from tiling_core.declare.operator import Call, Inferred, Operator
 from tiling_core.engines import reduce as engine
 from tiling_core.engines.common import check_rank_limit
 from tiling_core.engines.reduce.problem import (
@@ -17,10 +17,10 @@ from tiling_core.engines.reduce.problem import (
     reduction_of,
 )
 from tiling_core.engines.reduce.wire import STRUCT, key_with
-from tiling_core.hazards import TILE_EXCEEDS_UB
+from tiling_core.model.hazards import TILE_EXCEEDS_UB
 from tiling_core.ops._table import Fields, Record, load_table
 from tiling_core.ops.reduce import axes, kl_div
-from tiling_core.structs import Member, Struct
+from tiling_core.wire.structs import Member, Struct
 
 _OWN_AXES = {
     "BiasAddGrad": axes.bias_add_grad,

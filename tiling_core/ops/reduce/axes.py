@@ -7,11 +7,12 @@ would refuse although the tiler takes the output that was given.
 import math
 from collections.abc import Callable, Sequence
 
-from tiling_core.declarations import Call
+from tiling_core.declare.operator import Call
 from tiling_core.engines.common import try_inference
-from tiling_core.errors import TilingError, counted, quote, refuse
-from tiling_core.hazards import Hazard
-from tiling_core.tensors import Shape, Tensor, show_shape
+from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.hazards import Hazard
+from tiling_core.model.tensors import Shape, Tensor, show_shape
+from tiling_core.model.wording import counted, quote
 
 OUTPUT_TOO_LARGE = Hazard(
     "output_too_large",

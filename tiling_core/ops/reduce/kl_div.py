@@ -2,11 +2,11 @@
 
 import math
 
-from tiling_core.arith import f32
-from tiling_core.declarations import Call
+from tiling_core.declare.operator import Call
 from tiling_core.engines.reduce.problem import Extras
-from tiling_core.keys import number
-from tiling_core.structs import FLOAT, Member
+from tiling_core.model.arith import f32
+from tiling_core.wire.keys import number
+from tiling_core.wire.structs import FLOAT, Member
 
 _REDUCTIONS = ("none", "mean", "sum", "batchmean")
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tiling_core.form import check_form, check_string
-from tiling_core.hazards import WarningItem
-from tiling_core.pipeline import answer, run
-from tiling_core.registry import find_operator
+from tiling_core.model.hazards import WarningItem
+from tiling_core.request.form import check_form, check_string
+from tiling_core.request.pipeline import answer, run
+from tiling_core.request.registry import find_operator
 
 
 @dataclass(kw_only=True, slots=True)

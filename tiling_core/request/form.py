@@ -8,17 +8,17 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-from tiling_core.arith import INT64_MAX, INT64_MIN, MIB
-from tiling_core.errors import (
+from tiling_core.model.arith import INT64_MAX, INT64_MIN, MIB
+from tiling_core.model.errors import (
     MAX_ERRORS,
     ErrorItem,
     TilingError,
     below,
-    quote,
     refusal,
     refuse,
     unknown_name,
 )
+from tiling_core.model.wording import quote
 
 # A request of the right form: {"platform", "inputs"?, "outputs"?, "attrs"?} as plain JSON data.
 Request = Mapping[str, Any]

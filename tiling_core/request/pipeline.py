@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from tiling_core.declarations import Call, Inferred, Launch, Operator, Template
-from tiling_core.form import Request
-from tiling_core.hazards import OUTPUT_DIFFERS, VALUE_WRAPPED
-from tiling_core.resolve import resolve
-from tiling_core.tensors import show_shape
+from tiling_core.declare.operator import Call, Inferred, Launch, Operator, Template
+from tiling_core.model.hazards import OUTPUT_DIFFERS, VALUE_WRAPPED
+from tiling_core.model.tensors import show_shape
+from tiling_core.request.form import Request
+from tiling_core.request.resolve import resolve
 
 CANN_VERSION = "9.1.0"
 

@@ -11,8 +11,9 @@ from importlib import import_module
 from typing import Any
 
 from tiling_core import ops
-from tiling_core.declarations import Operator
-from tiling_core.errors import TilingError, listed, nearest, quote, refuse
+from tiling_core.declare.operator import Operator
+from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.wording import listed, nearest, quote
 
 _declared: dict[str, Operator[Any]] = {}
 

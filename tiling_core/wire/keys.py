@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from tiling_core.errors import listed, refuse
+from tiling_core.model.errors import refuse
+from tiling_core.model.wording import listed
 
 KEY_POINTER = "/tiling_key"
 KeyFields = dict[str, int]

@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import NamedTuple
 
-from tiling_core.errors import Fault
-from tiling_core.tensors import Shape, Tensor, show_shape
+from tiling_core.model.errors import Fault
+from tiling_core.model.tensors import Shape, Tensor, show_shape
 
 Sizes = dict[str, int]
 

@@ -7,7 +7,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from tiling_core.errors import TilingError, counted, listed, nearest, quote, refuse
+from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.wording import counted, listed, nearest, quote
 
 
 class Platform(NamedTuple):
@@ -54,7 +55,7 @@ _SECOND_MEANINGS = {
 
 @cache
 def all_platforms() -> dict[str, Platform]:
-    records = json.loads(files("tiling_core").joinpath("data/platforms.json").read_bytes())
+    records = json.loads(files("tiling_core.model").joinpath("platforms.json").read_bytes())
     return {record["name"]: Platform(**record) for record in records}
 
 

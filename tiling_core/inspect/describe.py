@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tiling_core.declarations import Operator
-from tiling_core.errors import TilingError, listed, nearest, quote, refuse
-from tiling_core.hazards import COMMON_HAZARDS
-from tiling_core.keys import PackedKey, PlainKey
-from tiling_core.platforms import all_families, all_platforms, find_family, find_platform
-from tiling_core.registry import all_operators, find_operator
-from tiling_core.signature import Port, Signature
-from tiling_core.structs import Struct
+from tiling_core.declare.operator import Operator
+from tiling_core.declare.signature import Port, Signature
+from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.hazards import COMMON_HAZARDS
+from tiling_core.model.platforms import all_families, all_platforms, find_family, find_platform
+from tiling_core.model.wording import listed, nearest, quote
+from tiling_core.request.registry import all_operators, find_operator
+from tiling_core.wire.keys import PackedKey, PlainKey
+from tiling_core.wire.structs import Struct
 
 Description = dict[str, Any]
 

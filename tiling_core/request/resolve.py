@@ -5,27 +5,17 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tiling_core.arith import INT64_MAX, INT64_MIN
-from tiling_core.declarations import Call, Operator
-from tiling_core.dtypes import BITS, canonical_dtype
-from tiling_core.errors import (
-    MAX_ERRORS,
-    Fault,
-    TilingError,
-    counted,
-    listed,
-    nearest,
-    quote,
-    refusal,
-    refuse,
-    unknown_name,
-)
-from tiling_core.form import Request
-from tiling_core.kernels import family_fault, match_rows, port_dtype_fault
-from tiling_core.platforms import resolve_platform
-from tiling_core.signature import Attr, Port
-from tiling_core.tensors import Tensor, show_shape
-from tiling_core.values import read_float, read_values
+from tiling_core.declare.operator import Call, Operator
+from tiling_core.declare.signature import Attr, Port
+from tiling_core.model.arith import INT64_MAX, INT64_MIN
+from tiling_core.model.dtypes import BITS, canonical_dtype
+from tiling_core.model.errors import MAX_ERRORS, Fault, TilingError, refusal, refuse, unknown_name
+from tiling_core.model.platforms import resolve_platform
+from tiling_core.model.tensors import Tensor, show_shape
+from tiling_core.model.values import read_float, read_values
+from tiling_core.model.wording import counted, listed, nearest, quote
+from tiling_core.request.form import Request
+from tiling_core.request.rows import family_fault, match_rows, port_dtype_fault
 
 _ATTR_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "int": ((int,), "an integer"),

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tiling_core.arith import f32
-from tiling_core.dtypes import BITS
-from tiling_core.errors import quote, refuse
+from tiling_core.model.arith import f32
+from tiling_core.model.dtypes import BITS
+from tiling_core.model.errors import refuse
+from tiling_core.model.wording import quote
 
 # JSON has no such numbers, so requests and answers spell them as these strings.
 NON_FINITE = {"inf": math.inf, "-inf": -math.inf, "nan": math.nan}

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
-from tiling_core.errors import Fault, refuse
-from tiling_core.form import Request
-from tiling_core.hazards import Hazard, WarningItem
-from tiling_core.keys import Key, KeyFields, PackedKey, PlainKey
-from tiling_core.platforms import Platform
-from tiling_core.signature import Row, Signature
-from tiling_core.structs import Decoded, Members, Struct
-from tiling_core.tensors import Shape, Tensor
+from tiling_core.declare.signature import Row, Signature
+from tiling_core.model.errors import Fault, refuse
+from tiling_core.model.hazards import Hazard, WarningItem
+from tiling_core.model.platforms import Platform
+from tiling_core.model.tensors import Shape, Tensor
+from tiling_core.request.form import Request
+from tiling_core.wire.keys import Key, KeyFields, PackedKey, PlainKey
+from tiling_core.wire.structs import Decoded, Members, Struct
 
 Problem = TypeVar("Problem")
 Plan = TypeVar("Plan")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tiling_core.errors import counted
+from tiling_core.model.wording import counted
 
 
 class Split(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from tiling_core.arith import f32
+from tiling_core.model.arith import f32
 
 AttrType = Literal["int", "float", "bool", "string", "list_int"]
 

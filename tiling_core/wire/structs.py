@@ -12,8 +12,8 @@ from functools import cache, cached_property
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from tiling_core.arith import one_nan, round_up
-from tiling_core.values import spell_float
+from tiling_core.model.arith import one_nan, round_up
+from tiling_core.model.values import spell_float
 
 Members = Mapping[str, Any]
 Decoded = dict[str, Any]

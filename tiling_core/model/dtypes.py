@@ -2,7 +2,8 @@
 
 import re
 
-from tiling_core.errors import listed, nearest, quote, refuse
+from tiling_core.model.errors import refuse
+from tiling_core.model.wording import listed, nearest, quote
 
 # In the order of upstream's enum.
 BITS = {

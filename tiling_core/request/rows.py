@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from tiling_core.declarations import Call
-from tiling_core.errors import Fault, listed
-from tiling_core.hazards import NO_PREBUILT_KERNEL
-from tiling_core.platforms import Platform, parts_of
-from tiling_core.signature import Port, Row, Signature
-from tiling_core.tensors import Tensor
+from tiling_core.declare.operator import Call
+from tiling_core.declare.signature import Port, Row, Signature
+from tiling_core.model.errors import Fault
+from tiling_core.model.hazards import NO_PREBUILT_KERNEL
+from tiling_core.model.platforms import Platform, parts_of
+from tiling_core.model.tensors import Tensor
+from tiling_core.model.wording import listed
 
 _NEAREST_ROWS = 4
 

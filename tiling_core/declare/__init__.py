@@ -1,0 +1,1 @@
+"""What an operator's author uses. Tiling, explaining, decoding and the docs derive from it."""

@@ -1,0 +1,1 @@
+"""Tilings for callers that bring something other than one request."""

@@ -1,0 +1,1 @@
+"""The vocabulary: arithmetic, dtypes, formats, tensors, platforms, refusals and warnings."""

@@ -1,0 +1,1 @@
+"""What a kernel receives: structs and tiling keys."""
