@@ -9,10 +9,12 @@ from app import jsontext
 from app.problems import problem_document, too_large
 from app.schemas import read_sound_line
 from tiling_core import TilingError
+from tiling_core.declare.examples import Request
 from tiling_core.declare.operator import Operator
 from tiling_core.model.errors import refuse
-from tiling_core.request.form import Request, check_case, check_form, check_id
-from tiling_core.request.pipeline import answer, run
+from tiling_core.request.answer import answer
+from tiling_core.request.form import check_case, check_form, check_id
+from tiling_core.request.pipeline import run
 from tiling_core.request.registry import find_operator
 
 _BYTES_TO_DETECT = 4
@@ -74,7 +76,7 @@ class Case(NamedTuple):
     """A line that has been read: an operator with its request, or the reason that it has none."""
 
     id: str | int | None
-    work: tuple[Operator[Any], Request] | TilingError
+    work: tuple[Operator, Request] | TilingError
 
     @property
     def slow(self) -> bool:

@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from app import jsontext
 from app.schemas import ExplainOptions, TileOptions, read_request
@@ -13,7 +13,8 @@ from tiling_core.inspect.decode import decode_dump
 from tiling_core.inspect.explain import as_text, explain_tiling, grid_of
 from tiling_core.inspect.picture import as_svg
 from tiling_core.model.errors import refuse
-from tiling_core.request.pipeline import Tiling, answer, run
+from tiling_core.request.answer import answer
+from tiling_core.request.pipeline import Tiling, run
 
 JSON = "application/json"
 TEXT = "text/plain; charset=utf-8"
@@ -31,7 +32,7 @@ def json_reply(value: object) -> Reply:
     return Reply(jsontext.encode(value))
 
 
-def tile(op: Operator[Any], body: bytes, options: TileOptions) -> Reply:
+def tile(op: Operator, body: bytes, options: TileOptions) -> Reply:
     if options.name is not None and options.format != "c":
         raise refuse("", f"the parameter name goes with format c, not {options.format}")
     tiling = run(op, read_request(body))
@@ -62,7 +63,7 @@ def _launch_headers(tiling: Tiling) -> list[tuple[str, str]]:
     return [(name, str(value)) for name, value in values.items() if value is not None]
 
 
-def explain(op: Operator[Any], body: bytes, options: ExplainOptions) -> Reply:
+def explain(op: Operator, body: bytes, options: ExplainOptions) -> Reply:
     tiling = run(op, read_request(body))
     explanation = explain_tiling(tiling)
     title = f"{op.name} on {tiling.call.platform.name}"
@@ -73,7 +74,7 @@ def explain(op: Operator[Any], body: bytes, options: ExplainOptions) -> Reply:
     return json_reply(explanation)
 
 
-def decode(op: Operator[Any], body: bytes) -> Reply:
+def decode(op: Operator, body: bytes) -> Reply:
     return json_reply(decode_dump(op, jsontext.parse(body)))
 
 

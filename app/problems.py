@@ -20,7 +20,7 @@ PROBLEMS = {
     "too_large": (HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "Past a limit"),
     "unknown_platform": (HTTPStatus.UNPROCESSABLE_ENTITY, "No such platform"),
     "ambiguous_platform": (HTTPStatus.UNPROCESSABLE_ENTITY, "The platform names several parts"),
-    "no_kernel": (HTTPStatus.UNPROCESSABLE_ENTITY, "CANN has no kernel for this"),
+    "no_kernel": (HTTPStatus.UNPROCESSABLE_ENTITY, "CANN's open source has no kernel for this"),
     "not_covered": (HTTPStatus.UNPROCESSABLE_ENTITY, "This service does not cover this"),
     "invalid_request": (HTTPStatus.UNPROCESSABLE_ENTITY, "The request breaks a rule"),
     "internal_error": (HTTPStatus.INTERNAL_SERVER_ERROR, "A defect in the service"),

@@ -11,17 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from typing_extensions import TypedDict
 
 from app import jsontext
+from tiling_core.declare.examples import Request
 from tiling_core.model.arith import INT64_MAX, INT64_MIN
 from tiling_core.model.errors import MAX_ERRORS, Fault, refusal, refuse
+from tiling_core.model.tensors import MAX_RANK
 from tiling_core.model.wording import listed, quote
-from tiling_core.request.form import (
-    CORE_BOUNDS,
-    MAX_ID_CHARACTERS,
-    MAX_RANK,
-    UB_BOUNDS,
-    Request,
-    check_form,
-)
+from tiling_core.request.form import CORE_BOUNDS, MAX_ID_CHARACTERS, UB_BOUNDS, check_form
 
 _T = TypeVar("_T")
 _STRICT = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
@@ -33,7 +28,7 @@ Cores = Annotated[int, Field(ge=CORE_BOUNDS[0], le=CORE_BOUNDS[1])]
 Number = Annotated[int | float | bool | str, _FIRST_FIT]
 Shape = Annotated[list[Int64], Field(max_length=MAX_RANK), _FAIL_FAST]
 Value = Annotated[int | float | Annotated[list[Number], _FAIL_FAST] | bool | str, _FIRST_FIT]
-AttrValue = Annotated[int | str | float | bool | Annotated[list[Int64], _FAIL_FAST], _FIRST_FIT]
+AttrValue = Annotated[int | str | float | bool | Annotated[list[Number], _FAIL_FAST], _FIRST_FIT]
 CaseId = Annotated[str, Field(max_length=MAX_ID_CHARACTERS)] | Int64
 
 
@@ -49,14 +44,22 @@ class PlatformOverride(TypedDict):
 
 @with_config(_STRICT)
 class Tensor(TypedDict):
-    """`value` is for a tensor whose content the tiler reads; `shape` may then be left out."""
+    """`value` is for a tensor whose content the tiler reads; `shape` may then be left out.
+
+    `shape` is the logical one in any `format`, and `storage_shape` follows from it unless given.
+    A tensor with `strides` is not covered.
+    """
 
     shape: NotRequired[Shape | None]
     dtype: Annotated[str, Field(examples=["float16", "float32", "int32"])]
     value: NotRequired[Value | None]
+    format: NotRequired[Annotated[str, Field(examples=["ND", "FRACTAL_NZ"])] | None]
+    storage_shape: NotRequired[Shape | None]
+    strides: NotRequired[Shape | None]
 
 
-Tensors = Annotated[dict[str, Tensor | None], _FAIL_FAST]
+TensorOrList = Annotated[Tensor | Annotated[list[Tensor], _FAIL_FAST], _FIRST_FIT]
+Tensors = Annotated[dict[str, TensorOrList | None], _FAIL_FAST]
 
 
 @with_config(_STRICT)
@@ -67,6 +70,8 @@ class TilingRequest(TypedDict):
     inputs: NotRequired[Tensors | None]
     outputs: NotRequired[Tensors | None]
     attrs: NotRequired[Annotated[dict[str, AttrValue | None], _FAIL_FAST] | None]
+    deterministic: NotRequired[bool | None]
+    cann_version: NotRequired[Annotated[str, Field(examples=["9.1.0"])] | None]
 
 
 @with_config(_STRICT)

@@ -7,25 +7,34 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from tiling_core.request.registry import all_operators
+
 ROOT = Path(__file__).parent.parent
 Case = dict[str, Any]
 
-# The vector files behind each row of the HTTP figures.
+# The operators behind each row of the HTTP figures; a group's title stands for its operators.
 GROUPS = {
-    "DiagFlat": "diag_flat",
-    "LinSpace": "lin_space",
-    "Addr": "addr",
-    "FlashAttn": "flash_attn",
-    "broadcast family": "broadcast_ops",
+    "DiagFlat": "DiagFlat",
+    "LinSpace": "LinSpace",
+    "Addr": "Addr",
+    "FlashAttn": "FlashAttn",
+    "broadcast family": "Broadcast",
 }
 
 
 @cache
-def accepted(file: str) -> list[Case]:
-    """Give the operator and request of each vector that CANN accepts."""
-    with gzip.open(ROOT / f"tests/vectors/{file}.jsonl.gz", "rt") as lines:
-        cases = [case for case in map(json.loads, lines) if not case["expect"].get("refused")]
-    return [{"op": case["op"], "request": case["request"]} for case in cases]
+def accepted(*names: str) -> list[Case]:
+    """Give the operator and request of each accepted vector of these operators or groups."""
+    found = []
+    for op in all_operators():
+        if op.name in names or op.group.title in names:
+            with gzip.open(ROOT / f"tests/vectors/{op.name}.jsonl.gz", "rt") as lines:
+                found += [
+                    {"op": op.name, "request": case["request"]}
+                    for case in map(json.loads, lines)
+                    if not case["expect"].keys() & {"refused", "may_decline"}
+                ]
+    return found
 
 
 def alternate(sides: Sequence[Callable[[], float]], rounds: int) -> list[list[float]]:

@@ -11,11 +11,11 @@ from typing import Any
 from benchmarks.common import GROUPS, Case, accepted, alternate, at_most, heading, report
 from tiling_core import tile
 
-_FILES = {
+_ROWS = {
     **GROUPS,
-    "elementwise family": "elementwise_ops",
-    "reduction family": "reduce_ops",
-    "FlashAttnMetadata": "flash_attn_metadata",
+    "elementwise family": "Elementwise",
+    "reduction family": "Reductions",
+    "FlashAttnMetadata": "FlashAttnMetadata",
 }
 
 
@@ -28,8 +28,8 @@ def _microseconds(cases: Sequence[Case]) -> float:
 
 def engines(rounds: int) -> None:
     heading("tile(), with decoded: the mean over the accepted vectors")
-    sides = [partial(_microseconds, accepted(file)) for file in _FILES.values()]
-    for name, times in zip(_FILES, alternate(sides, rounds), strict=True):
+    sides = [partial(_microseconds, accepted(file)) for file in _ROWS.values()]
+    for name, times in zip(_ROWS, alternate(sides, rounds), strict=True):
         report(name, f"{min(times):.0f} us")
 
 
@@ -70,7 +70,7 @@ def scheduler(rounds: int) -> None:
     }
     for name, make in cases.items():
         # Many short rounds of about equal length, so that each side meets a quiet moment.
-        lists = (accepted("flash_attn")[:200], [make(1)] * 20, [make(10)] * 2)
+        lists = (accepted("FlashAttn")[:200], [make(1)] * 20, [make(10)] * 2)
         base, once, tenfold = map(
             min, alternate([partial(_microseconds, c) for c in lists], 10 * rounds)
         )
@@ -80,7 +80,7 @@ def scheduler(rounds: int) -> None:
 
 def reductions(rounds: int) -> None:
     heading("The reduction's searches")
-    sides = [partial(_microseconds, [case]) for case in accepted("reduce_ops")]
+    sides = [partial(_microseconds, [case]) for case in accepted("Reductions")]
     times = [*map(min, alternate(sides, rounds))]
     slowest, median = max(times), statistics.median(times)
     at_most(

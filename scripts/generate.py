@@ -24,8 +24,7 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def _operators() -> str:
     rows = [
-        (op.tag, f"`{op.name}`", op.summary, ", ".join(sorted(op.signature.rows)))
-        for op in all_operators()
+        (op.group.title, f"`{op.name}`", op.summary, ", ".join(op.rows)) for op in all_operators()
     ]
     return _table(("Group", "Operator", "Computes", "Families"), sorted(rows))
 
@@ -70,7 +69,7 @@ def _with_tables(path: str, **tables: str) -> str:
 
 def generated_files() -> dict[str, str]:
     return {
-        "openapi/openapi.json": json.dumps(document(), indent=1) + "\n",
+        "openapi/openapi.json": json.dumps(document(each_operator=False), indent=1) + "\n",
         "docs/operators.md": _with_tables("docs/operators.md", operators=_operators()),
         "docs/errors.md": _with_tables("docs/errors.md", errors=_errors(), warnings=_warnings()),
         "docs/deploy.md": _with_tables("docs/deploy.md", settings=_settings()),

@@ -18,8 +18,9 @@ from tiling_client.transport import (
     Transport,
 )
 from tiling_core import TilingError, TilingResult
+from tiling_core.declare.examples import Request
 from tiling_core.model.values import spell_float
-from tiling_core.request.form import Request, check_case, check_form, check_string
+from tiling_core.request.form import check_case, check_form, check_string
 from tiling_core.request.registry import find_operator
 
 _RESULT_FIELDS = frozenset(field.name for field in dataclasses.fields(TilingResult))

@@ -3,8 +3,8 @@
 Only the names in `__all__` are public.
 """
 
+from tiling_core.model.catalog import CANN_VERSION
 from tiling_core.model.errors import TilingError
 from tiling_core.request.api import TilingResult, tile
-from tiling_core.request.pipeline import CANN_VERSION
 
 __all__ = ["CANN_VERSION", "TilingError", "TilingResult", "tile"]

@@ -10,6 +10,7 @@ from app.openapi.operators import ref
 from app.problems import PROBLEM_JSON
 from app.schemas import BatchLine, TileOptions
 from tiling_core import CANN_VERSION
+from tiling_core.request.registry import all_operators
 
 _ABOUT = f"""\
 Before a kernel runs on an Ascend NPU, the host decides its *tiling*: which variant of the kernel,
@@ -20,26 +21,23 @@ Open an operator, press **Try it out** and then **Execute**. Send the same body 
 with `format` `svg` to see the load on each core. This project is independent of Huawei."""
 
 _TAGS = {
-    "Generators": "Tensors made from a few values.",
-    "Attention": "FlashAttn, and the scheduler that splits it across cores.",
     "Inspect": "Make a tiling readable.",
     "Discover": "What the service covers.",
     "Compile farms": "Any operator, batches, and the toolkit's own call.",
-    "Broadcast": "Element by element, with inputs stretched to one shape.",
-    "Elementwise": "Element by element, over one flat run.",
-    "Reductions": "Along some axes.",
 }
 
 
-def document(secured: bool = False) -> dict[str, Any]:
+def document(secured: bool = False, each_operator: bool = True) -> dict[str, Any]:
     """`secured` says that the service has tokens, so that the document requires one."""
+    operators = all_operators() if each_operator else []
+    tags = _TAGS | dict(sorted({op.group for op in operators}))
     problem = {"description": "A refusal.", "content": {PROBLEM_JSON: {"schema": ref("Problem")}}}
     return {
         "openapi": "3.1.0",
         "info": {"title": "ascend-tiling", "version": service_version(), "description": _ABOUT},
         "security": [{"token": []}] if secured else [{}, {"token": []}],
-        "tags": [{"name": name, "description": text} for name, text in _TAGS.items()],
-        "paths": paths.operator_paths() | paths.body_paths() | paths.discovery_paths(),
+        "tags": [{"name": name, "description": text} for name, text in tags.items()],
+        "paths": paths.operator_paths(operators) | paths.body_paths() | paths.discovery_paths(),
         "components": {
             "schemas": _schemas(),
             "parameters": {p["name"]: p for p in paths.query_parameters(TileOptions)},

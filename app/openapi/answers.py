@@ -46,6 +46,7 @@ class PlatformUsed(_Closed):
 class Output(_Closed):
     shape: list[int]
     dtype: str
+    format: str = "ND"
 
 
 class _Launch(_Closed):
@@ -63,9 +64,9 @@ class Tiling(_Launch):
     platform: PlatformUsed
     key_fields: dict[str, int] = Field(description="A packed key's template parameters.")
     tiling_data: str = Field(description="The struct's bytes, in base64.")
-    struct: str
+    struct: str | None = Field(description="Null for a launch without tiling data.")
     decoded: dict[str, Any] = Field({}, description="The struct's members, by CANN's names.")
-    outputs: dict[str, Output]
+    outputs: dict[str, Output | list[Output]]
 
 
 class BatchAnswer(_Closed):
@@ -82,8 +83,14 @@ class CoreWork(_Closed):
     work: int
 
 
+class DeclinedTemplate(_Closed):
+    template: str
+    reason: str
+
+
 class Explanation(_Closed):
     template: str
+    declined: list[DeclinedTemplate] = Field(description="The templates that were tried first.")
     steps: list[str]
     unit: str
     total_work: int
@@ -101,6 +108,10 @@ class DecodeRequest(_Closed):
     offset: int | None = Field(None, ge=0, description="The byte at which the struct starts.")
     tiling_key: int | str | None = Field(None, description="A number, or a decimal or 0x string.")
     block_dim: int | None = Field(None, ge=0)
+    platform: str | PlatformOverride | None = Field(
+        None,
+        description="The part that ran it; a key's meaning can differ by family.",
+    )
     request: TilingRequest | None = Field(None, description="The request to compare with.")
 
 
@@ -122,6 +133,7 @@ class Decoding(_Closed):
 
 class ToolkitTensor(BaseModel):
     shape: list[int] | None = None
+    ori_shape: list[int] | None = None
     dtype: str | None = None
     format: str | None = None
     const_value: Any = None
@@ -139,11 +151,12 @@ class ToolkitAttr(BaseModel):
 class ToolkitCall(_Closed):
     platform: str | PlatformOverride
     optype: str
-    inputs: list[ToolkitTensor | None] | None = None
-    outputs: list[ToolkitTensor | None] | None = None
+    inputs: list[ToolkitTensor | list[ToolkitTensor | None] | None] | None = None
+    outputs: list[ToolkitTensor | list[ToolkitTensor | None] | None] | None = None
     attrs: list[ToolkitAttr | None] | None = None
     compile_info: Any = None
     extra_params: dict[str, Any] | None = None
+    deterministic: bool | None = None
 
 
 class RunInfo(_Launch):
@@ -177,6 +190,7 @@ class OperatorSummary(_Closed):
     name: str
     summary: str
     families: list[str]
+    group: str
 
 
 class OperatorList(_Closed):
@@ -184,15 +198,20 @@ class OperatorList(_Closed):
 
 
 class OperatorDetail(OperatorSummary):
+    notes: str = Field(description="Markdown.")
     inputs: list[dict[str, Any]]
     outputs: list[dict[str, Any]]
     attrs: list[dict[str, Any]]
     dtype_rows: dict[str, list[dict[str, Any]]] = Field(description="By family.")
-    key_fields: list[dict[str, Any]] = Field(description="The parameters of a packed key.")
+    closed_families: list[str] = Field(description="Where CANN tiles it with closed code.")
+    unbuilt_families: list[str] = Field(description="Where its open tiler is not covered here.")
+    key_fields: list[dict[str, Any]] = Field(description="The parameters of the first packed key.")
     keys: list[dict[str, Any]] = Field(description="The plain keys, where the key is not packed.")
     structs: list[dict[str, Any]]
+    tilers: list[dict[str, Any]] = Field(description="The templates and keys, by family.")
     warnings: list[dict[str, str]]
     examples: list[TilingRequest]
+    example_titles: list[str]
 
 
 class Health(_Closed):

@@ -3,20 +3,27 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tiling_core import CANN_VERSION
 from tiling_core.declare.operator import Operator
-from tiling_core.declare.signature import Attr, Port, Signature
-from tiling_core.inspect.describe import port_dtypes
+from tiling_core.declare.signature import Attr, Port
 from tiling_core.model.values import NON_FINITE
 from tiling_core.model.wording import listed
 
 Schema = dict[str, Any]
 
+_FLOAT = {"anyOf": [{"type": "number"}, {"type": "string", "enum": [*NON_FINITE]}]}
+_SWITCHES: dict[str, Schema] = {
+    "deterministic": {"type": "boolean", "description": "The launch's switch.", "default": False},
+    "cann_version": {"type": "string", "description": f"Only {CANN_VERSION} is covered."},
+}
 _ATTR_SCHEMAS: dict[str, Schema] = {
     "int": {"type": "integer", "format": "int64"},
-    "float": {"anyOf": [{"type": "number"}, {"type": "string", "enum": [*NON_FINITE]}]},
+    "float": _FLOAT,
     "bool": {"type": "boolean"},
     "string": {"type": "string"},
     "list_int": {"type": "array", "items": {"type": "integer", "format": "int64"}},
+    "list_float": {"type": "array", "items": _FLOAT},
+    "list_bool": {"type": "array", "items": {"type": "boolean"}},
 }
 
 
@@ -24,11 +31,11 @@ def ref(name: str) -> Schema:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def request_schema(op: Operator[Any]) -> Schema:
+def request_schema(op: Operator) -> Schema:
     signature = op.signature
     parts = {
-        "inputs": _tensors(signature, signature.inputs, is_input=True),
-        "outputs": _tensors(signature, signature.outputs, is_input=False),
+        "inputs": _tensors(op, signature.inputs, is_input=True),
+        "outputs": _tensors(op, signature.outputs, is_input=False),
         "attrs": _object(
             {attr.name: (_attr(attr), attr.default is None) for attr in signature.attrs}
         ),
@@ -36,20 +43,19 @@ def request_schema(op: Operator[Any]) -> Schema:
     members = {
         name: (part, name != "outputs" and "required" in part) for name, part in parts.items()
     }
-    return _object({"platform": (ref("PlatformChoice"), True), **members})
+    switches = {name: (schema, False) for name, schema in _SWITCHES.items()}
+    return _object({"platform": (ref("PlatformChoice"), True), **members, **switches})
 
 
-def description(op: Operator[Any]) -> str:
+def description(op: Operator) -> str:
     signature = op.signature
-    lines = [f"Runs on {listed(sorted(signature.rows), 'and')}. `GET /ops/{op.name}` has more.", ""]
+    lines = [f"Runs on {listed(op.rows, 'and')}. `GET /ops/{op.name}` has more.", ""]
     if op.notes:
         lines += [op.notes, ""]
     lines += ["| Input or attribute | Meaning | Takes |", "|---|---|---|"]
     for port in signature.inputs:
         meaning = _meaning(port).replace("|", "\\|")
-        lines.append(
-            f"| `{port.name}` | {meaning} | {', '.join(port_dtypes(signature, port, True))} |"
-        )
+        lines.append(f"| `{port.name}` | {meaning} | {', '.join(op.dtypes_of(port, True))} |")
     for attr in signature.attrs:
         default = (
             "required"
@@ -63,11 +69,12 @@ def description(op: Operator[Any]) -> str:
 
 
 def _meaning(port: Port) -> str:
-    return (
-        port.meaning
-        + "; its `value` is read" * port.reads_value
-        + " (optional)" * (not port.required)
-    )
+    remarks = {
+        "; a list": port.many,
+        "; its `value` is read": port.reads_value,
+        " (optional)": not port.required,
+    }
+    return port.meaning + "".join(remark for remark, holds in remarks.items() if holds)
 
 
 def _object(members: dict[str, tuple[Schema, bool]]) -> Schema:
@@ -87,11 +94,13 @@ def _nullable(schema: Schema) -> Schema:
     return {"anyOf": [*options, {"type": "null"}], **dict(sorted(notes.items()))}
 
 
-def _tensors(signature: Signature, ports: Sequence[Port], is_input: bool) -> Schema:
+def _tensors(op: Operator, ports: Sequence[Port], is_input: bool) -> Schema:
     members = {}
     for port in ports:
-        text = f"{_meaning(port)}: {listed(port_dtypes(signature, port, is_input))}"
-        members[port.name] = ({**ref("Tensor"), "description": text}, port.required)
+        text = f"{_meaning(port)}: {listed(op.dtypes_of(port, is_input))}"
+        many = {"anyOf": [{"type": "array", "items": ref("Tensor")}, ref("Tensor")]}
+        schema = many if port.many else ref("Tensor")
+        members[port.name] = ({**schema, "description": text}, port.required)
     return _object(members)
 
 

@@ -1,6 +1,6 @@
 """The document's paths."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from app.openapi import examples
@@ -9,7 +9,7 @@ from app.operations import BINARY, JSON, SVG, TEXT
 from app.schemas import BatchOptions, ExplainOptions, Options, PlatformFilters, TileOptions
 from app.web.batches import JSON_LINES
 from app.web.telemetry import METRICS_TYPE
-from tiling_core.request.registry import all_operators, operator_names
+from tiling_core.declare.operator import Operator
 
 _STRING = {"schema": {"type": "string"}}
 _PROBLEM = {"$ref": "#/components/responses/Problem"}
@@ -60,13 +60,13 @@ def _in_path(name: str, text: str, example: str) -> Schema:
     }
 
 
-def operator_paths() -> dict[str, Schema]:
+def operator_paths(operators: Sequence[Operator]) -> dict[str, Schema]:
     options = [{"$ref": f"#/components/parameters/{name}"} for name in TileOptions.model_fields]
     return {
         f"/tiling/{op.name}": {
             "post": _operation(
                 f"tile{op.name}",
-                op.tag,
+                op.group.title,
                 op.summary,
                 {"$ref": "#/components/responses/Tiling"},
                 description=description(op),
@@ -74,12 +74,12 @@ def operator_paths() -> dict[str, Schema]:
                 requestBody=_body(request_schema(op), op.examples),
             )
         }
-        for op in all_operators()
+        for op in operators
     }
 
 
 def body_paths() -> dict[str, Schema]:
-    op = _in_path("op", f"One of the {len(operator_names())} operators of `GET /ops`.", "DiagFlat")
+    op = _in_path("op", "One of the operators of `GET /ops`.", "DiagFlat")
     any_request = _body(ref("TilingRequest"), examples.REQUESTS)
     operations = {
         "/explain/{op}": _operation(

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.corpus import cases, outcome_of
+from tests.corpus import outcome_of, sample
 from tests.support import COMMAND, example, free_port
 
 REQUEST = json.dumps(example("DiagFlat"), indent=2)
@@ -26,10 +26,12 @@ def cli(request, server):
 
 
 def test_every_vector_gives_what_tile_gives(cli):
-    lines = (json.dumps({name: case[name] for name in ("id", "op", "request")}) for case in cases())
+    lines = (
+        json.dumps({name: case[name] for name in ("id", "op", "request")}) for case in sample()
+    )
     result = cli("batch", "-", stdin="\n".join(lines).encode())
     assert (result.returncode, b"refused as invalid_request" in result.stderr) == (1, True)
-    for index, (case, line) in enumerate(zip(cases(), result.stdout.splitlines(), strict=True)):
+    for index, (case, line) in enumerate(zip(sample(), result.stdout.splitlines(), strict=True)):
         answer = json.loads(line)
         outcome = answer.get("result") or {
             name: answer["error"][name] for name in ("code", "errors")

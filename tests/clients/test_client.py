@@ -9,7 +9,7 @@ import httpx
 import numpy as np
 import pytest
 
-from tests.corpus import as_json, cases, outcome_of
+from tests.corpus import as_json, outcome_of, sample
 from tests.support import example, free_port, serving, tensor
 from tiling_client import AsyncClient, Client, ServiceError, TilingError
 from tiling_core import tile
@@ -61,11 +61,11 @@ def flaky_proxy(server, mishaps):
 def test_every_vector_gives_what_tile_gives(server):
     with Client(server.url) as client:
         for index, (case, answer) in enumerate(
-            zip(cases(), client.batch(as_cases(cases())), strict=True)
+            zip(sample(), client.batch(as_cases(sample())), strict=True)
         ):
             assert (answer.index, answer.id) == (index, case["id"])
             assert as_json(answer.result or answer.error) == outcome_of(case)
-        for case in cases()[::15]:
+        for case in sample()[::2]:
             assert outcome_of(case, client.tile) == outcome_of(case)
 
 
@@ -84,7 +84,7 @@ def test_the_async_client_does_the_same(server):
                 async for a in client.batch(each(as_cases(some)), size=40)
             ]
 
-    some = cases()[::100]
+    some = sample()[::10]
     assert asyncio.run(use()) == [outcome_of(case) for case in some]
 
 

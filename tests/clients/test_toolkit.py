@@ -12,10 +12,11 @@ from types import ModuleType, SimpleNamespace
 
 import pytest
 
-from tests.corpus import cases, outcome_of
+from tests.corpus import outcome_of, sample
 from tests.support import PART, example, lacking
 from tiling_client import compat
 from tiling_core import TilingError, toolkit
+from tiling_core.model.formats import usual_storage
 from tiling_core.request.registry import find_operator
 
 X = ({"shape": (100, 3), "dtype": "float16", "format": "ND", "range": object()},)
@@ -42,11 +43,17 @@ def toolkit_call(op, request, outputs=None):
         return [tensors.get(port.name) and convert(tensors[port.name]) for port in ports]
 
     def convert(tensor):
-        fields = {"dtype": tensor["dtype"], "format": "ND", "ori_format": "ND", "param_name": "p"}
+        if isinstance(tensor, list):
+            return [*map(convert, tensor)]
+        dtype, form = tensor["dtype"], tensor.get("format", "ND")
+        fields = {"dtype": dtype, "format": form, "ori_format": "ND", "param_name": "p"}
         if "value" in tensor:
             value = tensor["value"] if isinstance(tensor["value"], list) else [tensor["value"]]
             fields |= {"shape": [len(value)], **nulled("const_value", value)}
-        return fields | {name: tensor[name] for name in tensor.keys() & {"shape"}}
+        if "shape" in tensor:
+            stored = usual_storage(tensor["shape"], dtype, form)
+            fields |= {"shape": [*stored], "ori_shape": tensor["shape"]}
+        return fields
 
     signature, outputs = find_operator(op).signature, outputs or request.get("outputs")
     attrs = [
@@ -59,16 +66,17 @@ def toolkit_call(op, request, outputs=None):
         "outputs": outputs and positional(signature.outputs, outputs),
         "attrs": [*attrs, {"name": "ascendc_op_para_size", "dtype": "int", "value": 2097152}] * 2,
         "compile_info": {"_pattern": "x"},
+        "deterministic": request.get("deterministic"),
     }
 
 
 def test_vectors_of_every_operator_with_a_kernel():
-    for case in cases():
-        if case["op"] == "FlashAttnMetadata":
+    for case in sample():
+        if not any(wire.key for wire in find_operator(case["op"]).wires):
             continue
         expect = case["expect"]
         call = toolkit_call(case["op"], case["request"], expect.get("outputs"))
-        if expect.get("refused"):
+        if "errors" in outcome_of(case):
             with pytest.raises(TilingError) as caught:
                 toolkit.do_op_tiling(call)
             assert caught.value.code == outcome_of(case)["code"], case["id"]
@@ -77,7 +85,7 @@ def test_vectors_of_every_operator_with_a_kernel():
             assert bytes.fromhex(answer["tiling_data"]) == base64.b64decode(
                 expect["tiling_data"]
             ), case["id"]
-            assert [answer[name] for name in LAUNCH] == [expect.get(name, 0) for name in LAUNCH]
+            assert [answer[name] for name in LAUNCH] == [outcome_of(case)[name] for name in LAUNCH]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.corpus import accepted
+from tests.corpus import accepted, cases
 from tests.support import example, program, tensor, tiling_of
 from tiling_core import TilingError
 from tiling_core.inspect.c_header import as_c_header
@@ -20,15 +20,23 @@ EXTREMES = [
 ]
 
 
+pytestmark = pytest.mark.xdist_group("c_header")
+
+
 @pytest.fixture(scope="module")
 def tilings():
     by_layout = {}
-    for case in accepted():
-        tiling = tiling_of(case["op"], case["request"])
-        layout = tiling.launch.struct
-        by_layout.setdefault(layout.name if tiling.op.struct_for_data else layout, tiling)
-    declared = {s for op in all_operators() if not op.struct_for_data for s in op.structs}
-    assert declared <= by_layout.keys()
+    for op in all_operators():
+        by_data = any(wire.struct_for_data for wire in op.wires)
+        kinds = {
+            (expect["tiling_key"], 0 if by_data else len(expect["tiling_data"])): case
+            for case in accepted(cases(op.name))
+            for expect in [case["expect"]]
+        }
+        for case in kinds.values():
+            tiling = tiling_of(op.name, case["request"])
+            by_layout.setdefault(tiling.launch.struct, tiling)
+        assert by_data or set(op.structs) <= by_layout.keys(), op.name
     return [
         *by_layout.values(),
         *(tiling_of(op, example(op, **changes)) for op, changes in EXTREMES),
@@ -45,14 +53,15 @@ def test_every_layout_compiles_to_the_same_bytes(tilings, compiler, standard, tm
         name, launch = f"t{index}", tiling.launch
         (tmp_path / f"{name}.h").write_text(as_c_header(tiling, name))
         includes += [f'#include "{name}.h"\n'] * 2
-        prints.append(f"dump(&{name}, sizeof {name});")
-        expected.append(tiling.data.hex())
+        if tiling.data:
+            prints.append(f"dump(&{name}, sizeof {name});")
+            expected.append(tiling.data.hex())
         if launch.key:
             figures = ", ".join(
-                f"(long long)T{index}_{x}" for x in ("KEY", "BLOCK_DIM", "WORKSPACE")
+                f"(unsigned long long)T{index}_{x}" for x in ("KEY", "BLOCK_DIM", "WORKSPACE")
             )
-            prints.append(f'printf("%lld %lld %lld\\n", {figures});')
-            expected.append(f"{launch.key[0]} {launch.block_dim} {launch.workspaces[0]}")
+            prints.append(f'printf("%llu %llu %llu\\n", {figures});')
+            expected.append(f"{launch.key[0]} {launch.block_dim} {sum(launch.workspaces)}")
     (tmp_path / "main.c").write_text(
         "".join(includes)
         + "#include <stdio.h>\n"

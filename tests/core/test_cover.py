@@ -16,7 +16,7 @@ from tiling_core.request.registry import all_operators, find_operator
 
 def family(tag, *without):
     return st.sampled_from(
-        [op for op in all_operators() if op.tag == tag and op.name not in without]
+        [op for op in all_operators() if op.group.title == tag and op.name not in without]
     )
 
 
@@ -48,7 +48,7 @@ def covered(op, request):
 
 
 def inputs_of(data, op, shapes):
-    row = data.draw(st.sampled_from(op.signature.rows["Ascend950"]))
+    row = data.draw(st.sampled_from(op.rows["Ascend950"]))
     pairs = zip(op.signature.inputs, row.dtypes, shapes, strict=False)
     return {port.name: tensor(dtype, *shape) for port, dtype, shape in pairs}
 
@@ -77,10 +77,10 @@ def test_broadcast(data, op, platform):
     shapes = data.draw(mutually_broadcastable_shapes(num_shapes=count, max_dims=6, max_side=150))
     request = example(op.name, platform=platform, inputs=inputs_of(data, op, shapes.input_shapes))
     tiling, work, codes = covered(op.name, request)
-    ((shape, _),) = tiling.outputs.values()
+    ((shape, _),) = tiling.inferred.values()
     assert shape == np.broadcast_shapes(*shapes.input_shapes)
     assert work == math.prod(shape)
-    members, graph = tiling.launch.struct.decode(tiling.data), tiling.problem.variant.graph
+    members, graph = tiling.launch.struct.decode(tiling.data), tiling.figures.problem.variant.graph
     capacity = members.get("elemNum") or members.get("tileNum") or members["ubFormer"]
     if "elemNum" in members:
         inner = members["outputDims"][members["ubSplitAxis"] + 1 : members["shapeLen"]]
@@ -110,7 +110,7 @@ def test_select(platform, rows, length, dtype):
 def test_elementwise(data, op, platform, shape):
     request = example(op.name, platform=platform, inputs=inputs_of(data, op, [shape] * 2))
     tiling, _, codes = covered(op.name, request)
-    assert [list(shape) for shape, _ in tiling.outputs.values()] == [shape]
+    assert [list(shape) for shape, _ in tiling.inferred.values()] == [shape]
     assert codes == set()
 
 
@@ -131,5 +131,5 @@ def test_reduction(data, platform, shape, keep):
     # NumPy reduces a stand-in whose dimension i is i + 2, which shows where each axis goes.
     stand_in = np.zeros(range(2, rank + 2), bool).any(tuple(axes), keepdims=keep)
     expected = tuple(1 if n == 1 else shape[n - 2] for n in stand_in.shape)
-    assert tiling.outputs["y"][0] == expected
+    assert tiling.inferred["y"][0] == expected
     assert work == (math.prod(shape) or math.prod(expected))

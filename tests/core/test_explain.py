@@ -6,7 +6,8 @@ import pytest
 from tests.support import PART, example, tensor, tiling_of
 from tiling_core.inspect.explain import as_text, explain_tiling, grid_of
 from tiling_core.inspect.picture import as_svg
-from tiling_core.request.pipeline import answer, run
+from tiling_core.request.answer import answer
+from tiling_core.request.pipeline import run
 from tiling_core.request.registry import find_operator
 
 
@@ -39,18 +40,34 @@ def test_steps_say_what_limited_the_tile(count, limit):
 
 def test_shares_come_from_the_bytes_and_the_total_from_the_problem():
     tiling = tiling_of("DiagFlat", example("DiagFlat"))
-    data, _ = tiling.launch.struct.pack({**tiling.launch.members, "usedCoreNum": 4})
-    explanation = explain_tiling(tiling._replace(data=data))
+    at = tiling.launch.struct.offsets["usedCoreNum"]
+    explanation = explain_tiling(
+        replace(tiling, data=tiling.data[:at] + b"\4" + tiling.data[at + 1 :])
+    )
     assert (len(explanation["cores"]), explanation["total_work"]) == (4, 300)
     assert [warning["code"] for warning in explanation["warnings"]] == ["work_not_covered"]
 
 
 def test_a_plain_tiling_does_not_explain():
     op = find_operator("DiagFlat")
-    silent = replace(op.templates[0], steps=None, shares=None, work=None)
-    assert (
-        answer(run(replace(op, templates=[silent]), example("DiagFlat")), True)["block_dim"] == 48
-    )
+    silent = replace(op.tilers[0].templates[0], steps=None, shares=None)
+    op = replace(op, tilers=[replace(op.tilers[0], templates=[silent])])
+    assert answer(run(op, example("DiagFlat")), True)["block_dim"] == 48
+
+
+def test_a_template_that_declines_says_why():
+    inputs = {"condition": tensor("bool", 8), "x1": tensor("int8", 8), "x2": tensor("int8", 8)}
+    explanation = explain("Select", {"platform": PART, "inputs": inputs})
+    (declined,) = explanation["declined"]
+    assert (declined["template"], explanation["template"]) == ("row copy", "broadcast")
+    assert declined["reason"] in explanation["steps"][1]
+
+
+def test_a_reduction_names_the_axes_of_the_request():
+    inputs = {"x": tensor("float32", 1, 4096), "axes": tensor("int32", value=[-1])}
+    step = explain("ReduceMean", {"platform": PART, "inputs": inputs})["steps"][1]
+    assert "[1, 4096] is reduced over axes [-1]" in step
+    assert "[0, 1]" not in step
 
 
 def test_flash_attn_divides_nothing_and_points_to_its_scheduler():

@@ -1,6 +1,6 @@
 import pytest
 
-from tiling_core.engines.layouts import LAYOUTS, Expected, Layout, Relation, compare
+from tiling_core.engines.named_axes import LAYOUTS, Expected, Layout, Relation, compare
 from tiling_core.model.tensors import Tensor
 
 K = Tensor("/inputs/k", (2, 100, 8, 64), "float16")

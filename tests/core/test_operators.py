@@ -118,7 +118,7 @@ REFUSALS = [
         "/inputs/x3/shape",
         "2^63",
     ),
-    ("IsFinite", request("910B1", x=half(9)), "not_covered", "/platform", "in another way"),
+    ("IsFinite", request("910B1", x=half(9)), "not_covered", "/platform", "not built here"),
     ("IsFinite", request("310B1", x=half(9)), "no_kernel", "/platform", "no kernel"),
     ("Abs", request(x=half(2**56)), "invalid_request", "/inputs/x/shape", "2^56"),
     (

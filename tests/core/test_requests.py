@@ -1,5 +1,6 @@
 """Names, spellings and form, whatever the operator."""
 
+import math
 import pickle
 import subprocess
 import sys
@@ -9,10 +10,12 @@ import pytest
 
 import tiling_client
 import tiling_core
-from tests.support import codes, example, refusal, tensor
+from tests.support import example, refusal, tensor
 from tiling_core import tile
+from tiling_core.declare.signature import Attr
+from tiling_core.model.formats import usual_storage
 from tiling_core.model.platforms import all_platforms
-from tiling_core.request.registry import all_operators
+from tiling_core.request.attrs import read_attr
 
 
 def diag_flat(**changes):
@@ -43,12 +46,6 @@ for module in pkgutil.walk_packages(tiling_core.__path__, "tiling_core."):
 print(sorted({"app", "fastapi", "starlette", "pydantic", "uvicorn"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"
-
-
-@pytest.mark.parametrize("op", all_operators(), ids=lambda op: op.name)
-def test_examples_work_without_warnings(op):
-    assert op.summary.endswith(".")
-    assert [codes(op.name, request) for request in op.examples.values()] == [[]] * len(op.examples)
 
 
 @pytest.mark.parametrize("name", ["DiagFlat", "diag_flat", "diagflat", "DIAG_FLAT"])
@@ -150,6 +147,11 @@ def test_dtype_spellings(typed, name):
         ({"inputs": {"x": tensor("half", value="1")}}, "/inputs/x/value", '"inf", "-inf"'),
         ({"inputs": {"x": tensor("int8", value=[[1]])}}, "/inputs/x/value/0", "a number"),
         ({"inputs": {"x": tensor("int8", 2) | {"value": 1}}}, "/inputs/x/value", "must agree"),
+        ({"inputs": {"x": [tensor("int8", 2)]}}, "/inputs/x", "takes one tensor"),
+        ({"inputs": {"x": tensor("int8") | {"format": "NZ"}}}, "/inputs/x/format", "FRACTAL_NZ"),
+        ({"inputs": {"x": tensor("int8") | {"format": 2}}}, "/inputs/x/format", "a string"),
+        ({"deterministic": 1}, "/deterministic", "true or false"),
+        ({"cann_version": 9.1}, "/cann_version", "a string"),
         ({"outputs": {}}, "/outputs/y", "must be complete"),
         ({"attrs": {"diagonal": True}}, "/attrs/diagonal", "an integer"),
         ({"attrs": {"diagonal": 10**5000}}, "/attrs/diagonal", "beyond 10^38"),
@@ -162,6 +164,57 @@ def test_a_fault_is_named_with_its_place_and_rule(changes, pointer, words):
     assert error.code == "invalid_request"
     assert [e["pointer"] for e in error.errors] == [pointer]
     assert words in error.errors[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "pointer"),
+    [
+        ({"format": "FRACTAL_NZ"}, "/inputs/x/format"),
+        ({"storage_shape": [300]}, "/inputs/x/storage_shape"),
+        ({"strides": [1, 100]}, "/inputs/x/strides"),
+    ],
+)
+def test_a_tensor_that_does_not_lie_plainly_is_not_covered(fields, pointer):
+    error = refusal("DiagFlat", diag_flat(inputs={"x": tensor("float16", 100, 3) | fields}))
+    assert (error.code, [e["pointer"] for e in error.errors]) == ("not_covered", [pointer])
+
+
+@pytest.mark.parametrize("spelling", ["ND", "ncl", "ACL_FORMAT_NCHW", "ge::FORMAT_NDHWC"])
+def test_a_plain_format_counts_as_nd(spelling):
+    x = tensor("float16", 100, 3) | {"format": spelling, "storage_shape": [100, 3]}
+    assert tile("DiagFlat", **diag_flat(inputs={"x": x})) == tile("DiagFlat", **diag_flat())
+
+
+def test_a_given_output_is_echoed_with_its_format():
+    y = tensor("float16", 302, 302) | {"format": "NCL"}
+    assert tile("DiagFlat", **diag_flat(outputs={"y": y})).outputs == {"y": y}
+
+
+def test_the_usual_storage_of_fractal_nz():
+    assert usual_storage((3, 100, 70), "float16", "FRACTAL_NZ") == (3, 5, 7, 16, 16)
+    assert usual_storage((7168, 4096), "int8", "FRACTAL_NZ") == (128, 448, 16, 32)
+
+
+def test_only_our_release_is_covered():
+    plain = tile("DiagFlat", **diag_flat())
+    assert tile("DiagFlat", **diag_flat(cann_version="9.1", deterministic=True)) == plain
+    error = refusal("DiagFlat", diag_flat(cann_version="8.3.RC1"))
+    assert (error.code, error.errors[0]["pointer"]) == ("not_covered", "/cann_version")
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "read", "bad"),
+    [
+        ("list_int", (1, -2), [1, -2], [1, 2.0]),
+        ("list_float", [1, 0.1, "inf"], [1.0, 0.10000000149011612, math.inf], [1, True]),
+        ("list_bool", [True, False], [True, False], [True, 0]),
+    ],
+)
+def test_list_attributes(kind, given, read, bad):
+    attr = Attr("a", kind, "")
+    assert read_attr(attr, "/attrs/a", given) == read
+    with pytest.raises(tiling_core.TilingError, match="/attrs/a/1: item 1 of a is"):
+        read_attr(attr, "/attrs/a", bad)
 
 
 def test_a_misspelled_input_is_not_also_missing():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support import PART, tensor, tiling_of
 from tiling_core.inspect.explain import explain_tiling
 from tiling_core.model.arith import ceil_div
-from tiling_core.ops.flash_attn_metadata.schedule import _divide
+from tiling_core.ops.attention.flash_attn_metadata.schedule import _divide
 
 UNLIMITED = 2**32 - 1
 
@@ -116,7 +116,11 @@ def test_the_schedule_covers_every_live_block_exactly_once(request):
                     slot += 1
         check_merges(vectors, slots, blocks)
     assert done == list(blocks)
-    assert not blocks or position == (tiling.problem.batch * request["attrs"]["num_heads_kv"], 0, 0)
+    assert not blocks or position == (
+        tiling.figures.problem.batch * request["attrs"]["num_heads_kv"],
+        0,
+        0,
+    )
     assert head["isFd"] == any(decoded["fdMetadata"])
     shares = {core["core"]: core["work"] for core in explain_tiling(tiling)["cores"]}
     assert shares == {core: load for core, load in loads.items() if load}
@@ -152,7 +156,7 @@ def walk(blocks, heads, cores, split):
 
 @given(requests(), st.booleans())
 def test_looking_up_a_limit_gives_what_walking_to_it_gives(request, split):
-    work = tiling_of("FlashAttnMetadata", request).problem
+    work = tiling_of("FlashAttnMetadata", request).figures.problem
     blocks = live_blocks(request, work.blocks.geometry.height, work.blocks.geometry.width)
     for heads in work.sections:
         if cores := min(request["platform"]["aic_cores"], work.blocks.count_in(heads)):

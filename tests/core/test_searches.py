@@ -78,7 +78,11 @@ def test_reduction_cuts(data, platform, shape):
         tiling = tiling_of(op.name, {"platform": platform, "inputs": inputs})
     except TilingError:
         assume(False)
-    plan, kernel, cores = tiling.plan, tiling.problem.kernel, tiling.call.platform.aiv_cores
+    plan, kernel, cores = (
+        tiling.figures.plan,
+        tiling.figures.problem.kernel,
+        tiling.call.platform.aiv_cores,
+    )
     kept = scan_kept(plan.geometry, kernel, plan.budget.capacity, cores)
     reduced = scan_reduced(plan.geometry, kept, plan.budget.capacity, cores)
     if reduced is None:
@@ -95,7 +99,7 @@ def test_spreading(platform, dims):
 
     inputs = {"x1": tensor("half", *dims), "x2": tensor("half", dims[1], 1)}
     try:
-        plan = tiling_of("FloorMod", {"platform": platform, "inputs": inputs}).plan
+        plan = tiling_of("FloorMod", {"platform": platform, "inputs": inputs}).figures.plan
     except TilingError:
         assume(False)
     assume(plan.limit == "spread")

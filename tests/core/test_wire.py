@@ -3,6 +3,8 @@
 import ctypes
 import math
 import struct
+from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -14,20 +16,39 @@ from tiling_core.model.arith import ceil_div, f32, signed, trunc_div
 from tiling_core.model.values import round_float
 from tiling_core.request.registry import all_operators
 from tiling_core.wire.keys import PackedKey, Param, flag, number
-from tiling_core.wire.structs import FLOAT, INT32, INT64, UINT8, UINT32, Member, Struct
+from tiling_core.wire.scalars import FLOAT, INT32, INT64, UINT8, UINT32
+from tiling_core.wire.structs import Member, Struct
 
-STRUCTS = list(
-    dict.fromkeys(s for op in all_operators() if not op.struct_for_data for s in op.structs)
-)
-PACKED_KEYS = [op.key for op in all_operators() if isinstance(op.key, PackedKey)]
-INNER = Struct("Inner", Member(UINT8, "tag", ""), Member(UINT32, "size", ""))
+WIRES = [wire for op in all_operators() for wire in op.wires]
+STRUCTS = [*dict.fromkeys(s for wire in WIRES if not wire.struct_for_data for s in wire.structs)]
+PACKED_KEYS = [wire.key for wire in WIRES if isinstance(wire.key, PackedKey)]
+INNER = Struct("Inner", Member(UINT8, "tag", ""), Member(UINT32, "size", "", "size"))
 OUTER = Struct(
     "Outer",
-    Member(FLOAT, "scale", ""),
-    Member(INT64, "dims", "", (2, 2)),
+    Member(FLOAT, "scale", "", "scale"),
+    Member(INT64, "dims", "", "dims", (2, 2)),
     Member(INNER, "inner", ""),
-    Member(INT32, "last", ""),
+    Member(INT32, "last", "", "last"),
 )
+
+
+class Values(NamedTuple):
+    scale: float | None = None
+    dims: list | None = None
+    size: int | None = None
+    last: int | None = None
+
+
+def by_name(layout):
+    """Copy a struct, with each member read from a dict by its own name."""
+    members = (
+        m._replace(
+            source=itemgetter(m.name),
+            type=by_name(m.type) if isinstance(m.type, Struct) else m.type,
+        )
+        for m in layout.members
+    )
+    return Struct(layout.name, *members, align=layout.align, packed=layout.packed)
 
 
 def values_of(kind, dims=()):
@@ -43,32 +64,50 @@ def values_of(kind, dims=()):
 
 @given(st.data())
 def test_packing_and_decoding_a_struct_are_inverses(data):
-    layout = data.draw(st.sampled_from(STRUCTS))
+    layout = data.draw(st.sampled_from([s for s in STRUCTS if s.size <= 2048]))
     values = data.draw(values_of(layout))
-    packed, wrapped = layout.pack(values)
+    packed, wrapped = by_name(layout).pack(values)
     assert (len(packed), wrapped) == (layout.size, [])
     assert layout.decode(packed) == values
     assert list(layout.decode(packed)) == [m.name for m in layout.members if m.shown]
 
 
-def test_members_are_aligned_and_what_is_left_out_is_zero():
-    values = {"dims": [[], [7]], "inner": {"size": 9}}
+def test_members_are_aligned_and_what_has_no_value_is_zero_and_unwritten():
+    values = Values(dims=[[], [7]], size=9)
     assert OUTER.pack(values)[0] == struct.pack("<24xq12xI8x", 7, 9)
     assert [(m.path, m.offset) for m in OUTER.written(values)] == [
         ("dims[1][0]", 24),
         ("inner.size", 44),
     ]
+    cleared = Struct("Cleared", *OUTER.members, zeroed=True)
+    assert [m.path for m in cleared.written(values)] == [m.path for m in OUTER.leaves()]
+
+
+def test_a_misspelt_source_or_a_repeated_member_fails():
+    with pytest.raises(AttributeError, match="sise"):
+        Struct("S", Member(INT32, "size", "", "sise")).pack(Values())
+    with pytest.raises(ValueError, match="two members named tag"):
+        Struct("S", *INNER.members, INNER.members[0])
+
+
+def test_alignment_can_be_forced_or_dropped():
+    forced = Struct("Forced", Member(INT32, "a", ""), align=8)
+    holder = Struct(
+        "Holder", Member(INT32, "a", ""), Member(forced, "b", ""), Member(UINT8, "c", "", align=16)
+    )
+    assert (holder.offsets, holder.size) == ({"a": 0, "b": 8, "c": 16}, 32)
+    assert Struct("Packed", *INNER.members, packed=True).size == 5
 
 
 def test_an_integer_that_does_not_fit_wraps_and_is_reported():
-    packed, wrapped = OUTER.pack({"inner": {"size": 2**32 + 5}, "last": 2**31})
-    assert [leaf.path for leaf in wrapped] == ["inner.size", "last"]
-    assert (OUTER.decode(packed)["inner"]["size"], OUTER.decode(packed)["last"]) == (5, -(2**31))
+    packed, wrapped = OUTER.pack(Values(dims=[[2**64 + 1]], size=2**32 + 5, last=2**31))
+    assert [leaf.path for leaf in wrapped] == ["dims[0][0]", "inner.size", "last"]
+    assert packed == struct.pack("<8xq28xIi4x", 1, 5, -(2**31))
 
 
 def test_every_nan_is_stored_alike_and_non_finite_floats_decode_as_strings():
-    assert OUTER.pack({"scale": -math.nan})[0][:4] == bytes.fromhex("0000c07f")
-    spelled = [OUTER.decode(OUTER.pack({"scale": x})[0])["scale"] for x in (-math.inf, math.nan)]
+    assert OUTER.pack(Values(-math.nan))[0][:4] == bytes.fromhex("0000c07f")
+    spelled = [OUTER.decode(OUTER.pack(Values(x))[0])["scale"] for x in (-math.inf, math.nan)]
     assert spelled == ["-inf", "nan"]
 
 

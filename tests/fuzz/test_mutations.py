@@ -16,7 +16,7 @@ from app.settings import Settings
 from app.web.main import create_app
 from tests.clients.test_toolkit import toolkit_call
 from tests.core.test_decode import FORMS
-from tests.corpus import accepted, outcome_of
+from tests.corpus import accepted, outcome_of, sample
 from tiling_core.model.dtypes import BITS
 from tiling_core.request.registry import operator_names
 
@@ -59,7 +59,7 @@ MANY = settings(max_examples=max(settings.default.max_examples, 700))
 @cache
 def by_operator():
     groups = defaultdict(list)
-    for case in accepted():
+    for case in accepted(sample(60)):
         groups[case["op"]].append(case)
     return groups
 
@@ -166,4 +166,4 @@ def test_the_toolkit_route(post, data, case):
     call = toolkit_call(case["op"], case["request"], case["expect"]["outputs"])
     call["extra_params"] = {"_op_aicore_num": 4, "_op_vectorcore_num": "8"}
     answer = post("/compat/do_op_tiling", mutate(data, call))
-    assert "errors" in answer or bytes.fromhex(answer["tiling_data"])
+    assert "errors" in answer or bytes.fromhex(answer["tiling_data"]).hex() == answer["tiling_data"]

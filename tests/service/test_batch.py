@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.batch import LineSplitter
-from tests.corpus import cases, outcome_of
+from tests.corpus import outcome_of, sample
 from tests.support import example, serving, wait_until
 
 LINE = json.dumps({"op": "DiagFlat", "request": example("DiagFlat")})
@@ -32,9 +32,11 @@ def open_batch(server, body, length=None):
 
 
 def test_every_vector_gives_what_tile_gives(http):
-    lines = (json.dumps({name: case[name] for name in ("id", "op", "request")}) for case in cases())
+    lines = (
+        json.dumps({name: case[name] for name in ("id", "op", "request")}) for case in sample()
+    )
     got = answers(http.post("/batch", content="\n".join(lines)))
-    for index, (case, answer) in enumerate(zip(cases(), got, strict=True)):
+    for index, (case, answer) in enumerate(zip(sample(), got, strict=True)):
         assert (answer["index"], answer["id"]) == (index, case["id"])
         outcome = answer.get("result") or {
             name: answer["error"][name] for name in ("code", "errors")

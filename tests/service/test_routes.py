@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from app.openapi import document
-from tests.corpus import accepted, cases, check_outcome, outcome_of
+from tests.corpus import accepted, check_outcome, outcome_of, sample
 from tests.support import example, tensor
 from tiling_core.request.registry import operator_names
 
@@ -39,7 +39,7 @@ def problem(response, status, code):
 
 
 def test_every_vector_holds_over_http(http):
-    for case in cases():
+    for case in sample():
         response = http.post(f"/tiling/{case['op']}", json=case["request"])
         assert response.status_code == (422 if case["expect"].get("refused") else 200), case["id"]
         check_outcome(case, response.json())
@@ -62,7 +62,7 @@ def test_each_operator_has_its_own_entry_whose_examples_work(http, name):
 
 
 def test_accepted_vectors_fit_their_operators_schema():
-    for case in accepted()[::40]:
+    for case in accepted(sample())[::4]:
         body = DOCUMENT["paths"][f"/tiling/{case['op']}"]["post"]["requestBody"]
         assert conforms(case["request"], body["content"]["application/json"]["schema"])
 
@@ -76,11 +76,11 @@ def test_accepted_vectors_fit_their_operators_schema():
     ],
 )
 def test_the_other_examples_work(http, path, answer):
-    for sample in DOCUMENT["paths"][path]["post"]["requestBody"]["content"]["application/json"][
+    for shown in DOCUMENT["paths"][path]["post"]["requestBody"]["content"]["application/json"][
         "examples"
     ].values():
-        op = sample["summary"].removeprefix("For ").partition(":")[0]
-        assert conforms(http.post(path.format(op=op), json=sample["value"]).json(), model(answer))
+        op = shown["summary"].removeprefix("For ").partition(":")[0]
+        assert conforms(http.post(path.format(op=op), json=shown["value"]).json(), model(answer))
 
 
 def test_formats(http):

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from app import service_version
-from tests.corpus import ROOT, as_json, cases, check_outcome
+from tests.corpus import ROOT, as_json, check_outcome, sample
 from tests.support import free_port, program, running, serving, wait_until
 from tiling_client import Client
 
@@ -59,7 +59,7 @@ def nginx_command(folder, port, replicas):
 
 
 def test_a_replica_killed_in_the_middle_of_a_run_loses_no_answer():
-    vectors = list(islice(cycle(cases()), 20_000))
+    vectors = list(islice(cycle(sample()), 20_000))
     halfway, port = threading.Event(), free_port()
 
     def kill_the_replica_that_is_answering(replicas):

@@ -1,184 +1,117 @@
-"""What an operator declares. Tiling, explaining, decoding and the docs all derive from it.
+"""An operator is a signature, and a tiler for each family that it covers."""
 
-request -> Call -> check -> problem -> template.plan -> plan -> template.launch -> Launch
-"""
-
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple
 
-from tiling_core.declare.signature import Row, Signature
-from tiling_core.model.errors import Fault, refuse
-from tiling_core.model.hazards import Hazard, WarningItem
-from tiling_core.model.platforms import Platform
-from tiling_core.model.tensors import Shape, Tensor
-from tiling_core.request.form import Request
-from tiling_core.wire.keys import Key, KeyFields, PackedKey, PlainKey
-from tiling_core.wire.structs import Decoded, Members, Struct
-
-Problem = TypeVar("Problem")
-Plan = TypeVar("Plan")
-
-# The shape and dtype of each output, by name.
-Inferred = Mapping[str, tuple[Shape, str]]
+from tiling_core.declare.call import Call, Inferred
+from tiling_core.declare.examples import Request
+from tiling_core.declare.signature import Port, Row, Signature
+from tiling_core.declare.template import Problem, Template
+from tiling_core.model.dtypes import BITS
+from tiling_core.model.hazards import Hazard
+from tiling_core.model.platforms import all_families
+from tiling_core.wire.structs import Struct
+from tiling_core.wire.wires import Wire
 
 
-@dataclass(slots=True)
-class Call:
-    """A request that fits its operator's signature, with every name resolved.
+class Group(NamedTuple):
+    """The heading of one domain's operators in the docs."""
 
-    `inputs` holds the tensors that are present, and `outputs` is None unless the request gave
-    them. `attrs` has the defaults filled in and floats rounded to binary32. `rows` are the dtype
-    rows that match, in declared order. A check adds its warnings to `warnings`.
-
-    `faults` is empty unless the operator `checks_past_faults`. Then a tensor or attribute that
-    could not be read is absent and its pointer is in `unread`, and `rows` may be empty.
-    """
-
-    op: str
-    platform: Platform
-    inputs: dict[str, Tensor]
-    outputs: dict[str, Tensor] | None
-    attrs: dict[str, Any]
-    rows: Sequence[Row]
-    warnings: list[WarningItem]
-    faults: list[Fault]
-    unread: set[str]
-
-    @property
-    def given_output(self) -> Tensor | None:
-        """The output of an operator that has just one, if the request gave it."""
-        return next(iter(self.outputs.values())) if self.outputs else None
-
-    def content(self, name: str) -> Sequence[Any]:
-        """Give the value of an input that the tiler reads, or refuse the request."""
-        tensor = self.inputs[name]
-        if tensor.value is None:
-            message = f'the tiler reads the content of {name}, so add "value" to this tensor'
-            raise refuse(f"{tensor.pointer}/value", message)
-        return tensor.value
+    title: str
+    description: str
 
 
-class Launch(NamedTuple):
-    """What a plan amounts to. `key` and `block_dim` are None where nothing is launched."""
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tiler(Generic[Problem]):
+    """How an operator is tiled on the families that are the keys of `rows`.
 
-    key: Key | None
-    block_dim: int | None
-    workspaces: list[int]
-    struct: Struct
-    members: Members
-    warnings: Sequence[WarningItem] = ()
-    schedule_mode: int | None = 0
-    local_memory_size: int = 0
-
-
-class Readback(NamedTuple):
-    """A tiling as the kernel receives it: nothing here comes from the plan."""
-
-    decoded: Decoded
-    key_fields: KeyFields
-    block_dim: int | None
-
-
-class Work(NamedTuple):
-    """The size of a problem, and which kind of core does it."""
-
-    total: int
-    unit: str = "elements"
-    cores: Literal["vector", "cube"] = "vector"
-
-
-class GridRow(NamedTuple):
-    """One row of blocks. Each run is (first column, end column, core or None for any core)."""
-
-    label: str
-    runs: Sequence[tuple[int, int, int | None]]
-    split: bool = False
-
-
-class Grid(NamedTuple):
-    """Live blocks to draw. `rows` has at most GRID_ROWS of the `total_rows`, in order."""
-
-    caption: str
-    columns: int
-    rows: Sequence[GridRow]
-    total_rows: int
-
-
-GRID_ROWS = 192
-
-
-def sample(count: int, most: int) -> Sequence[int]:
-    """Pick at most `most` of the numbers below `count`, evenly, with the first and the last."""
-    return range(count) if count <= most else [n * (count - 1) // (most - 1) for n in range(most)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Template(Generic[Problem, Plan]):
-    """One way to tile. Of those that apply, the one with the lowest `priority` is used.
-
-    It applies on `archs` (None: all) to the problems that `applies` accepts (None: all), and
-    `when` says so in words that follow "it applies". `plan` is pure, and keeps its decisions and
-    figures; `launch` turns them into a key and members, and `steps` into sentences. `work` sizes
-    the problem without the plan. `shares` gives the work of core 0, core 1 and so on as the kernel
-    reads it, using the problem only for what the kernel gets from its tensors.
-    """
-
-    name: str
-    priority: int = 1000
-    archs: Container[int] | None = None
-    applies: Callable[[Problem], bool] | None = None
-    when: str = "wherever the operator has a kernel"
-    plan: Callable[[Problem, Platform], Plan]
-    launch: Callable[[Problem, Plan], Launch]
-    steps: Callable[[Problem, Plan], list[str]]
-    work: Callable[[Problem], Work]
-    shares: Callable[[Problem, Readback], list[int]]
-    grid: Callable[[Problem, Readback], Grid] | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Operator(Generic[Problem]):
-    """An operator.
-
-    `tag` groups operators in the docs, and `notes` adds Markdown to the one-line `summary`.
-    `examples` are working requests, by title. `hazards` are the warnings that it may give beyond
-    the common ones. A `slow` operator may take milliseconds or more on a small request.
-
-    `check` applies the operator's rules and gives the problem and the inferred outputs (None if
-    the request gave outputs and inference would have failed). It runs on a sound call only, unless
+    `check` applies the rules and gives the problem and the inferred outputs (None if the request
+    gave outputs and inference would have failed). It runs on a sound call only, unless
     `checks_past_faults`: it then adds its own faults to the call's and raises them together.
+    `templates` are tried in order. `hazards` are the warnings beyond the common ones.
+    """
 
-    `structs` lists every layout. `structs_for_key` narrows them to those that a valid key can
-    mean. `struct_for_data` is for a layout that the data's own header decides.
+    rows: Mapping[str, Sequence[Row]]
+    check: Callable[[Call], tuple[Problem, Inferred | None]]
+    templates: Sequence[Template[Problem, Any]]
+    wires: Sequence[Wire]
+    hazards: Sequence[Hazard] = ()
+    checks_past_faults: bool = False
+
+    @cached_property
+    def structs(self) -> list[Struct]:
+        return [*dict.fromkeys(struct for wire in self.wires for struct in wire.structs)]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Operator:
+    """`notes` adds Markdown to the one-line `summary`; `examples` are working requests, by title.
+
+    CANN also runs it on the `closed` families, with a closed tiler, and on the `unbuilt` ones, with
+    an open tiler that is not covered here. A `slow` operator may take milliseconds or more on a
+    small request.
     """
 
     name: str
     summary: str
-    tag: str
+    group: Group
     notes: str = ""
     signature: Signature
+    tilers: Sequence[Tiler[Any]]
+    closed: Sequence[str] = ()
+    unbuilt: Sequence[str] = ()
     examples: Mapping[str, Request]
-    hazards: Sequence[Hazard] = ()
-    check: Callable[[Call], tuple[Problem, Inferred | None]]
-    checks_past_faults: bool = False
     slow: bool = False
-    templates: Sequence[Template[Problem, Any]]
-    key: PlainKey | PackedKey | None
-    structs: Sequence[Struct]
-    structs_for_key: Callable[[int, KeyFields], Sequence[Struct]] | None = None
-    struct_for_data: Callable[[bytes], Struct] | None = None
+
+    def __post_init__(self) -> None:
+        families = [family for tiler in self.tilers for family in tiler.rows]
+        families += [*self.closed, *self.unbuilt]
+        if len(set(families) & set(all_families())) != len(families):
+            raise ValueError(f"{self.name} names a family twice, or an unknown one: {families}")
+        width = len(self.signature.tied_inputs) + len(self.signature.tied_outputs)
+        for rows in self.rows.values():
+            if bad := [row.dtypes for row in rows if len(row.dtypes) != width]:
+                raise ValueError(f"{self.name} ties {width} ports, but has the row {bad[0]}")
+        cells = {cell for rows in self.rows.values() for row in rows for cell in row.dtypes}
+        if unknown := {cell.partition(":")[0] for cell in cells} - BITS.keys():
+            raise ValueError(f"{self.name} has rows with the unknown dtypes {sorted(unknown)}")
 
     @cached_property
-    def by_priority(self) -> list[Template[Problem, Any]]:
-        return sorted(self.templates, key=lambda template: template.priority)
+    def tiler_by_family(self) -> dict[str, Tiler[Any]]:
+        return {family: tiler for tiler in self.tilers for family in tiler.rows}
 
-    def template_for(self, problem: Problem, platform: Platform) -> Template[Problem, Any]:
-        for template in self.by_priority:
-            if (template.archs is None or platform.arch in template.archs) and (
-                template.applies is None or template.applies(problem)
-            ):
-                return template
-        message = f"{self.name} has no tiler for architecture {platform.arch} ({platform.name})"
-        raise refuse("/platform", message, code="no_kernel")
+    @cached_property
+    def rows(self) -> dict[str, Sequence[Row]]:
+        """The dtype rows of each covered family, in the order of their names."""
+        return {name: tiler.rows[name] for name, tiler in sorted(self.tiler_by_family.items())}
+
+    @cached_property
+    def wires(self) -> list[Wire]:
+        return [*dict.fromkeys(wire for tiler in self.tilers for wire in tiler.wires)]
+
+    @cached_property
+    def structs(self) -> list[Struct]:
+        return [*dict.fromkeys(struct for tiler in self.tilers for struct in tiler.structs)]
+
+    @cached_property
+    def hazards(self) -> list[Hazard]:
+        return [*dict.fromkeys(hazard for tiler in self.tilers for hazard in tiler.hazards)]
+
+    @cached_property
+    def private_formats(self) -> frozenset[str]:
+        """The private formats that any of its tensors may have."""
+        signature = self.signature
+        cells = {cell for rows in self.rows.values() for row in rows for cell in row.dtypes}
+        cells.update(*(port.dtypes for port in (*signature.inputs, *signature.outputs)))
+        return frozenset(cell.partition(":")[2] for cell in cells if ":" in cell)
+
+    def dtypes_of(self, port: Port, is_input: bool) -> list[str]:
+        """List the dtypes that a port has on any family."""
+        if port.dtypes:
+            return list(port.dtypes)
+        inputs, outputs = self.signature.tied_inputs, self.signature.tied_outputs
+        place = inputs.index(port.name) if is_input else len(inputs) + outputs.index(port.name)
+        rows = (row for tiler in self.tilers for rows in tiler.rows.values() for row in rows)
+        return [*dict.fromkeys(row.dtypes[place].partition(":")[0] for row in rows if row.prebuilt)]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tiling_core.model.arith import ceil_div, cut, round_up
 from tiling_core.model.wording import counted
 
 
@@ -13,16 +14,16 @@ class Split(NamedTuple):
     last: int
 
 
-def split_across_cores(count: int, cores: int, granule: int) -> Split:
+def split_across_cores(count: int, cores: int, granule: int = 1) -> Split:
     """Give each core an equal run of whole granules; the last takes what remains.
 
     300 elements, 48 cores, granule 64 -> 5 cores: 64 64 64 64 44. No elements -> all zeros.
     """
     if count == 0:
         return Split(0, 0, 0)
-    per_core = -(-count // (cores * granule)) * granule
-    used = -(-count // per_core)
-    return Split(used, per_core, count - (used - 1) * per_core)
+    per_core = round_up(ceil_div(count, cores), granule)
+    used, last = cut(count, per_core)
+    return Split(used, per_core, last)
 
 
 def describe_split(
@@ -33,7 +34,7 @@ def describe_split(
         return "There are no elements, so no core gets work."
     sentence = (
         f"An even share of {counted(count, unit)} over {counted(cores, 'core')} is "
-        f"{-(-count // cores)}, and a run is a multiple of {granule}, so it is {split.per_core}"
+        f"{ceil_div(count, cores)}, and a run is a multiple of {granule}, so it is {split.per_core}"
     )
     if split.cores == 1:
         return f"{sentence}: one core takes all {count}."

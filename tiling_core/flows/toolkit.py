@@ -6,15 +6,17 @@ from typing import Any
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.signature import Port
 from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.formats import ND, PLAIN_FORMATS, find_format
 from tiling_core.model.platforms import resolve_platform
 from tiling_core.model.wording import counted, listed, quote
 from tiling_core.request.form import (
     CORE_BOUNDS,
     Check,
     as_given,
-    check_form,
+    check_boolean,
     check_integer,
     check_list,
+    check_platform,
     check_record,
     check_string,
     mistyped,
@@ -22,7 +24,7 @@ from tiling_core.request.form import (
 from tiling_core.request.pipeline import run
 from tiling_core.request.registry import find_operator
 
-FORMATS = ("ND", "NCHW", "NHWC", "NCDHW", "NDHWC")
+_IN_CALL = {"value": "const_value", "storage_shape": "shape"}
 _CORE_LIMITS = {"_op_aicore_num": "aic_cores", "_op_vectorcore_num": "aiv_cores"}
 
 
@@ -38,12 +40,10 @@ def do_op_tiling(body: object) -> dict[str, Any]:
     }
     if call.get("outputs"):
         request["outputs"] = _tensors(op, "/outputs", signature.outputs, call["outputs"])
-    if "data_format" in signature.attrs_by_name:
-        _check_channel_formats(
-            call, request["attrs"].get("data_format") or signature.defaults["data_format"]
-        )
+    if call.get("deterministic"):
+        request["deterministic"] = True
     try:
-        tiling = run(op, check_form(request))
+        tiling = run(op, request)
     except TilingError as error:
         raise error.moved(lambda pointer: _in_call(pointer, op, attrs)) from None
     launch = tiling.launch
@@ -61,19 +61,19 @@ def do_op_tiling(body: object) -> dict[str, Any]:
     }
 
 
-def _find_kernel(optype: str) -> Operator[Any]:
+def _find_kernel(optype: str) -> Operator:
     try:
         op = find_operator(optype)
     except TilingError as error:
         raise error.moved(lambda _: "/optype") from None
-    if op.key is None:
+    if not any(wire.key for wire in op.wires):
         message = f"{op.name} is no kernel launch, so it has no tiling; use POST /tiling/{op.name}"
         raise refuse("/optype", message, code="not_covered")
     return op
 
 
 def _platform(given: object, extra: Mapping[str, Any]) -> object:
-    platform = check_form({"platform": given})["platform"]
+    platform = check_platform(given, "/platform")
     limits = {name: extra[name] for name in _CORE_LIMITS if extra.get(name) is not None}
     if not limits:
         return platform
@@ -92,39 +92,51 @@ def _core_count(given: object, name: str) -> int:
 
 
 def _tensors(
-    op: Operator[Any], side: str, ports: Sequence[Port], given: Sequence[Any]
+    op: Operator, side: str, ports: Sequence[Port], given: Sequence[Any]
 ) -> dict[str, Any]:
-    tensors = {}
-    for index, fields in enumerate(given):
-        pointer = f"{side}/{index}"
-        if isinstance(fields, list | tuple):
-            message = f"item {index} is a list of tensors, which this service does not cover"
-            raise refuse(pointer, message, code="not_covered")
-        if fields is None or _check_object(fields, pointer).get("is_null_output"):
+    tensors: dict[str, Any] = {}
+    for index, slot in enumerate(given):
+        pointer, is_list = f"{side}/{index}", isinstance(slot, list | tuple)
+        items = (
+            {f"{pointer}/{n}": item for n, item in enumerate(slot)} if is_list else {pointer: slot}
+        )
+        present = {
+            place: item
+            for place, item in items.items()
+            if item is not None and not _check_object(item, place).get("is_null_output")
+        }
+        if not present:
             continue
         if index >= len(ports):
             names = listed((port.name for port in ports), "and")
             raise refuse(pointer, f"{op.name} has only {counted(len(ports), side[1:-1])}: {names}")
-        layout = check_string(fields.get("format") or "ND", f"{pointer}/format")
-        if layout not in FORMATS:
-            message = f"format is {quote(layout)}, but this service covers {listed(FORMATS, 'and')}"
-            raise refuse(f"{pointer}/format", message, FORMATS, "not_covered")
-        tensor = {"shape": fields.get("shape"), "dtype": fields.get("dtype")}
-        if ports[index].reads_value:
-            tensor["value"] = _restored(fields, pointer, "const_value")
-        tensors[ports[index].name] = tensor
+        port = ports[index]
+        if is_list and not (port.many and len(present) == len(items)):
+            wanted = "a list without gaps" if port.many else "one tensor"
+            message = f"item {index} is a list, and this service covers {wanted} as {port.name}"
+            raise refuse(pointer, message, code="not_covered")
+        read = [_tensor(port, item, place) for place, item in present.items()]
+        tensors[port.name] = read if is_list else read[0]
     return tensors
 
 
-def _check_channel_formats(call: Mapping[str, Any], data_format: object) -> None:
-    for side in ("inputs", "outputs"):
-        for index, fields in enumerate(call.get(side, ())):
-            if fields and (layout := fields.get("format") or "ND") not in ("ND", data_format):
-                message = (
-                    f"format is {quote(layout)} but data_format is {quote(data_format)}; upstream "
-                    "may then follow the tensor's, which this service does not cover"
-                )
-                raise refuse(f"/{side}/{index}/format", message, code="not_covered")
+def _tensor(port: Port, fields: Mapping[str, Any], pointer: str) -> dict[str, Any]:
+    """The toolkit's `shape` is the one in memory; in a private format, `ori_shape` is logical."""
+    spelling = check_string(fields.get("format") or ND, f"{pointer}/format")
+    if (format := find_format(spelling)) is None:
+        message = f"format is {quote(spelling)}, which this service does not cover"
+        raise refuse(f"{pointer}/format", message, PLAIN_FORMATS, "not_covered")
+    tensor = {"shape": fields.get("shape"), "dtype": fields.get("dtype")}
+    if format != ND:
+        tensor["format"] = format
+    if format not in PLAIN_FORMATS:
+        if fields.get("ori_shape") is None:
+            message = f'a tensor in {format} is covered only with its "ori_shape"'
+            raise refuse(f"{pointer}/format", message, code="not_covered")
+        tensor.update(shape=fields["ori_shape"], storage_shape=fields.get("shape"))
+    if port.reads_value:
+        tensor["value"] = _restored(fields, pointer, "const_value")
+    return tensor
 
 
 def _restored(fields: Mapping[str, Any], pointer: str, name: str) -> object:
@@ -145,7 +157,7 @@ def _restored(fields: Mapping[str, Any], pointer: str, name: str) -> object:
     return [next(remaining) if item is None else item for item in value]
 
 
-def _attrs(op: Operator[Any], given: Sequence[Any]) -> dict[str, tuple[int, object]]:
+def _attrs(op: Operator, given: Sequence[Any]) -> dict[str, tuple[int, object]]:
     """Give the place and value of each declared attribute, where it is first named."""
     attrs: dict[str, tuple[int, object]] = {}
     for index, fields in enumerate(given):
@@ -157,7 +169,7 @@ def _attrs(op: Operator[Any], given: Sequence[Any]) -> dict[str, tuple[int, obje
     return attrs
 
 
-def _in_call(pointer: str, op: Operator[Any], attrs: Mapping[str, tuple[int, object]]) -> str:
+def _in_call(pointer: str, op: Operator, attrs: Mapping[str, tuple[int, object]]) -> str:
     """Turn a pointer into the request into one into the toolkit's positional lists."""
     side, name, *rest = [*pointer.split("/")[1:], "", ""]
     if side == "attrs":
@@ -165,7 +177,7 @@ def _in_call(pointer: str, op: Operator[Any], attrs: Mapping[str, tuple[int, obj
     ports = {"inputs": op.signature.input_ports, "outputs": op.signature.output_ports}.get(side, {})
     if name not in ports:
         return pointer
-    members = ["const_value" if part == "value" else part for part in rest if part]
+    members = [_IN_CALL.get(part, part) for part in rest if part]
     return "/".join(["", side, str([*ports].index(name)), *members])
 
 
@@ -187,4 +199,5 @@ _FIELDS: dict[str, Check[Any]] = {
     "attrs": _check_positional,
     "compile_info": as_given,
     "extra_params": _check_object,
+    "deterministic": check_boolean,
 }

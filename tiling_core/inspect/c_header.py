@@ -1,13 +1,16 @@
 """A tiling as a self-contained header for C11 and C++."""
 
+import math
 import re
 from collections.abc import Iterator
 
+from tiling_core.model.catalog import CANN_VERSION
 from tiling_core.model.errors import refuse
 from tiling_core.model.wording import quote
-from tiling_core.request.pipeline import CANN_VERSION, Tiling
+from tiling_core.request.pipeline import Tiling
 from tiling_core.wire.keys import describe_key
-from tiling_core.wire.structs import FLOAT, Decoded, Member, Scalar, Struct
+from tiling_core.wire.scalars import FLOAT, UINT32, Scalar
+from tiling_core.wire.structs import Decoded, Member, Struct
 
 DEFAULT_NAME = "tiling_data"
 
@@ -34,9 +37,12 @@ _NON_FINITE = {
 
 def as_c_header(tiling: Tiling, name: str = DEFAULT_NAME) -> str:
     launch, platform = tiling.launch, tiling.call.platform
-    structs = list(dict.fromkeys(_nested_first(launch.struct)))
+    structs = list(dict.fromkeys(_nested_first(launch.struct))) if tiling.data else []
     _check_name(name, structs)
-    constant = _initialiser(launch.struct, (), tiling.data, 0, "")
+    constant = "// This launch has no tiling data."
+    if tiling.data:
+        values = _initialiser(launch.struct, (), tiling.data, 0, "")
+        constant = f"static const {_type_name(launch.struct)} {name} = {values};"
     facts = [
         f"{tiling.op.name} on {platform.name} ({platform.aic_cores} cube cores, "
         f"{platform.aiv_cores} vector cores, {platform.ub_bytes} bytes of UB),",
@@ -48,7 +54,7 @@ def as_c_header(tiling: Tiling, name: str = DEFAULT_NAME) -> str:
         f"#ifndef ASCEND_TILING_H_{name}\n#define ASCEND_TILING_H_{name}",
         "#include <stdbool.h>\n#include <stdint.h>",
         *map(_typedef, structs),
-        f"static const {_type_name(launch.struct)} {name} = {constant};",
+        constant,
         "\n".join(_launch_constants(tiling, name)),
         "#endif",
     ]
@@ -87,7 +93,10 @@ def _once(name: str, definition: str) -> str:
 def _typedef(struct: Struct) -> str:
     name = _type_name(struct)
     members = "".join(_declaration(struct, member) for member in struct.members)
-    definition = _once(name, f"typedef struct {name} {{\n{members}}} {name};")
+    attributes = " __attribute__((packed))" if struct.packed else ""
+    definition = _once(
+        name, f"typedef struct {name} {{\n{members}}}{attributes}{_aligned(struct.align)} {name};"
+    )
     if struct.generic:
         definition += "\n" + _once(struct.name, f"typedef {name} {struct.name};")
     return definition
@@ -96,7 +105,12 @@ def _typedef(struct: Struct) -> str:
 def _declaration(struct: Struct, member: Member) -> str:
     dims = "".join(f"[{length}]" for length in member.dims)
     comment = f"{struct.offsets[member.name]}: {member.meaning}"
-    return f"    {member.type.name} {member.name}{dims};  // {comment}\n"
+    kind = _type_name(member.type) if isinstance(member.type, Struct) else member.type.name
+    return f"    {kind} {member.name}{dims}{_aligned(member.align)};  // {comment}\n"
+
+
+def _aligned(alignment: int) -> str:
+    return f" __attribute__((aligned({alignment})))" if alignment > 1 else ""
 
 
 def _initialiser(
@@ -105,10 +119,10 @@ def _initialiser(
     """Write values by position, which both languages take. An array ends with its last non-zero."""
     inner = indent + "    "
     if dims:
-        stride = Member(kind, "", "", dims[1:]).size
+        stride = kind.size * math.prod(dims[1:])
         count = max(-(-len(data[at : at + dims[0] * stride].rstrip(b"\0")) // stride), 1)
         starts = range(at, at + count * stride, stride)
-        if isinstance(kind, Struct) and len(dims) == 1:
+        if isinstance(kind, Struct) and len(dims) == 1 and _is_record(kind):
             items = [_record(kind, values) for values in kind.decode_each(data, starts)]
         else:
             items = [_initialiser(kind, dims[1:], data, start, inner) for start in starts]
@@ -124,8 +138,13 @@ def _initialiser(
     return "{\n" + "".join(lines) + indent + "}"
 
 
+def _is_record(kind: Struct) -> bool:
+    """Say whether a struct holds only 32-bit words and reserved space."""
+    return all(not m.shown or (m.type is UINT32 and not m.dims) for m in kind.members)
+
+
 def _record(kind: Struct, values: Decoded) -> str:
-    """Write an array's struct on one line. Such structs hold small integers and reserved space."""
+    """Write it on one line, as an array may hold tens of thousands."""
     return f"{{{', '.join([str(values.get(member.name, '{0}')) for member in kind.members])}}}"
 
 
@@ -143,15 +162,16 @@ def _literal(kind: Scalar, value: float | str) -> str:
 
 def _launch_constants(tiling: Tiling, name: str) -> Iterator[str]:
     launch = tiling.launch
-    if launch.key is None:
+    if launch.block_dim is None:
         yield "// This is the content of a tensor: nothing is launched, so there is no key."
         return
-    yield f"// The key is {describe_key(launch.key)}."
+    yield f"// The key is {describe_key(launch.key)}." if launch.key else "// There is no key."
     for suffix, bits, value in (
-        ("KEY", 64, launch.key[0]),
+        ("KEY", 64, launch.key and launch.key[0]),
         ("BLOCK_DIM", 32, launch.block_dim),
         ("SCHEDULE_MODE", 32, launch.schedule_mode),
         ("LOCAL_MEMORY_SIZE", 32, launch.local_memory_size),
         ("WORKSPACE", 64, sum(launch.workspaces)),
     ):
-        yield f"#define {name.upper()}_{suffix} UINT{bits}_C({value})"
+        if value is not None:
+            yield f"#define {name.upper()}_{suffix} UINT{bits}_C({value})"

@@ -8,7 +8,9 @@ from typing import Any
 from tiling_core.declare.operator import Operator
 from tiling_core.inspect.dumps import DATA_POINTER, ENCODINGS, read_dump
 from tiling_core.inspect.locate import Found, locate
-from tiling_core.model.errors import TilingError, refuse
+from tiling_core.inspect.meanings import Meaning, meanings_in, meanings_of
+from tiling_core.model.errors import TilingError, refusal, refuse
+from tiling_core.model.platforms import resolve_platform
 from tiling_core.model.wording import listed, quote
 from tiling_core.request.form import (
     Check,
@@ -16,56 +18,91 @@ from tiling_core.request.form import (
     check_form,
     check_integer,
     check_list,
+    check_platform,
     check_record,
     check_string,
     mistyped,
 )
 from tiling_core.request.pipeline import Tiling, run
-from tiling_core.wire.keys import KEY_POINTER, KeyFields
-from tiling_core.wire.structs import Struct
+from tiling_core.request.rows import family_fault
+from tiling_core.wire.keys import KeyFields
+from tiling_core.wire.structs import NO_DATA, Struct
 
 _KEY_TEXT = re.compile(r"\s*(?:([0-9]{1,20})|0[xX]([0-9a-fA-F]{1,16}))\s*")
 _KEY_LIMIT = 2**64 - 1
 
 
-def decode_dump(op: Operator[Any], body: object) -> dict[str, Any]:
+def decode_dump(op: Operator, body: object) -> dict[str, Any]:
     """Answer the body of POST /decode/{op}, checking its form too."""
     fields = check_record(body, "", "a decode request", _FIELDS)
     key, dump = fields.get("tiling_key"), fields.get("tiling_data")
     if key is None and dump is None and not {"request", "block_dim"} <= fields.keys():
         raise refuse(DATA_POINTER, 'there is nothing to decode: give "tiling_data" or "tiling_key"')
-    key_fields, structs = ({}, op.structs) if key is None else _read_key(op, key)
     expected = _tile(op, fields["request"]) if "request" in fields else None
+    meanings = _meanings(op, fields, expected)
+    structs = [*dict.fromkeys(struct for meaning in meanings for struct in meaning.structs)]
     answer: dict[str, Any] = {
-        "struct": structs[0].name if len({struct.name for struct in structs}) == 1 else None,
+        "struct": None,
         "decoded": None,
-        "key_fields": key_fields,
+        "key_fields": {},
         "trailing_bytes": 0,
     }
     found = None
-    if dump is not None:
+    if dump is not None and not (dump == "" and NO_DATA in structs):
         readings = read_dump(dump, fields.get("encoding"))
+        structs = [struct for struct in structs if struct.size] or structs
         found = locate(op, structs, readings, fields.get("offset"), expected)
+        structs = [found.struct]
         answer.update(
-            struct=found.struct.name,
             decoded=found.struct.decode(found.data, found.offset),
             trailing_bytes=found.trailing,
             encoding=found.encoding,
             offset=found.offset,
         )
+    elif dump is not None:
+        structs, answer["decoded"] = [NO_DATA], {}
+    answer["key_fields"] = _key_fields(key, meanings, structs, expected)
+    if len({struct.name for struct in structs}) == 1:
+        answer["struct"] = structs[0].name or None
     if expected:
         answer["differences"] = [*_differences(expected, fields, found)]
     return answer
 
 
-def _read_key(op: Operator[Any], key: int) -> tuple[KeyFields, Sequence[Struct]]:
-    if op.key is None:
-        raise refuse(KEY_POINTER, f"{op.name} launches no kernel, so it has no key; leave it out")
-    fields = op.key.read(key)
-    return fields, op.structs_for_key(key, fields) if op.structs_for_key else op.structs
+def _meanings(op: Operator, fields: dict[str, Any], expected: Tiling | None) -> list[Meaning]:
+    """A platform settles the tiler. A request only favours its own, as the dump may differ."""
+    tilers, key = op.tilers, fields.get("tiling_key")
+    if "platform" in fields:
+        platform = resolve_platform(fields["platform"])
+        if platform.family not in op.tiler_by_family:
+            raise refusal(family_fault(op, platform))
+        tilers = [op.tiler_by_family[platform.family]]
+    own = op.tiler_by_family[expected.call.platform.family] if expected else None
+    favoured = own if own in tilers else None
+    if key is not None:
+        return (favoured and meanings_in(favoured, key)) or meanings_of(op, tilers, key)
+    structs = [struct for tiler in tilers for struct in tiler.structs]
+    if favoured:
+        names = {struct.name for struct in favoured.structs}
+        structs = [s for s in structs if s in favoured.structs or s.name not in names]
+    return [Meaning({}, structs)]
 
 
-def _tile(op: Operator[Any], request: object) -> Tiling:
+def _key_fields(
+    key: int | None, meanings: list[Meaning], structs: Sequence[Struct], expected: Tiling | None
+) -> KeyFields:
+    """Where one family has several tables with this key, the struct tells them apart."""
+    possible = [m for m in meanings if any(s in structs for s in m.structs)] or meanings
+    if expected:
+        possible = [m for m in possible if expected.launch.struct in m.structs] or possible
+    if any(meaning.key_fields != possible[0].key_fields for meaning in possible):
+        names = listed(dict.fromkeys(struct.name for m in possible for struct in m.structs))
+        message = f"key {key} is read in another way for each struct ({names}); give the data too"
+        raise refuse(DATA_POINTER, message)
+    return possible[0].key_fields
+
+
+def _tile(op: Operator, request: object) -> Tiling:
     try:
         return run(op, check_form(request))
     except TilingError as error:
@@ -83,14 +120,14 @@ def _differences(expected: Tiling, given: dict[str, Any], found: Found | None) -
     if found is None:
         return
     struct = launch.struct
-    if found.struct is not struct and not expected.op.struct_for_data:
+    if found.struct is not struct and not any(wire.struct_for_data for wire in expected.op.wires):
         if "tiling_key" not in given:
             yield {"field": "struct", "got": found.struct.name, "expected": struct.name}
         return
     # A layout that the data sizes is compared as far as the two agree.
     pairs = zip(struct.members, found.struct.members, strict=False)
     end = next((struct.offsets[a.name] for a, b in pairs if a != b), struct.size)
-    for leaf in takewhile(lambda leaf: leaf.offset < end, struct.written(launch.members)):
+    for leaf in takewhile(lambda leaf: leaf.offset < end, struct.written(expected.figures)):
         got = leaf.type.read(found.data, found.offset + leaf.offset)
         want = leaf.type.read(expected.data, leaf.offset)
         # By their spelling, so that NaN equals NaN and -0.0 differs from 0.0.
@@ -129,5 +166,6 @@ _FIELDS: dict[str, Check[Any]] = {
     "offset": lambda given, pointer: check_integer(given, pointer, 0, 2**32 - 1),
     "tiling_key": _check_key,
     "block_dim": lambda given, pointer: check_integer(given, pointer, 0, 2**32 - 1),
+    "platform": check_platform,
     "request": as_given,
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tiling_core.declare.operator import Operator
 from tiling_core.inspect.dumps import (
@@ -35,7 +35,7 @@ class Found(NamedTuple):
 
 
 def locate(
-    op: Operator[Any],
+    op: Operator,
     structs: Sequence[Struct],
     readings: Sequence[Reading],
     offset: int | None,
@@ -65,14 +65,15 @@ def locate(
 
 
 def _all_ways(
-    op: Operator[Any], structs: Sequence[Struct], readings: Sequence[Reading], offset: int | None
+    op: Operator, structs: Sequence[Struct], readings: Sequence[Reading], offset: int | None
 ) -> list[Found]:
     """List every reading, layout and offset, even where the data is too short for it."""
     ways, errors = [], []
+    for_data = next((wire.struct_for_data for wire in op.wires if wire.struct_for_data), None)
     for encoding, data in readings:
-        if op.struct_for_data:
+        if for_data:
             try:
-                ways.append(Found(encoding, data, offset or 0, op.struct_for_data(data[offset:])))
+                ways.append(Found(encoding, data, offset or 0, for_data(data[offset:])))
             except TilingError as error:
                 errors.append(error)
             continue
@@ -106,7 +107,7 @@ def _cut_short(ways: Sequence[Found], fitting: Sequence[Found]) -> list[Found]:
 def _resembling(ways: Sequence[Found], expected: Tiling) -> list[Found]:
     """Keep the ways in which most of the request's non-zero members are found, and the most."""
     struct, data = expected.launch.struct, expected.data
-    leaves = (leaf for leaf in struct.written(expected.launch.members) if leaf.value)
+    leaves = (leaf for leaf in struct.written(expected.figures) if leaf.value)
     marks = [
         (leaf.offset, data[leaf.offset :][: leaf.type.size]) for leaf in islice(leaves, _LANDMARKS)
     ]
@@ -134,7 +135,7 @@ def _after_pointers(data: bytes, struct_bytes: int) -> range:
     return range(_WORD * first, _WORD * max(leading, ends[-1]) + 1, _WORD)
 
 
-def _too_short(op: Operator[Any], ways: Sequence[Found], another_fits: bool) -> TilingError:
+def _too_short(op: Operator, ways: Sequence[Found], another_fits: bool) -> TilingError:
     start = min(way.offset for way in ways)
     sizes = listed(dict.fromkeys(f"{len(way.data)} bytes as {way.encoding}" for way in ways))
     wanted = listed(dict.fromkeys(f"{way.struct.size} ({way.struct.name})" for way in ways))

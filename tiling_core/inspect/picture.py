@@ -1,11 +1,11 @@
-"""An explanation as a self-contained SVG: the load on each core, and attention's blocks."""
+"""An explanation as a self-contained SVG: the load on each core, and a grid of blocks."""
 
 import colorsys
 import textwrap
 from collections import defaultdict
 from html import escape
 
-from tiling_core.declare.operator import Grid, sample
+from tiling_core.declare.grid import Grid, sample
 from tiling_core.inspect.explain import Explanation, headline, loads_of
 
 _WIDTH, _LEFT, _RIGHT = 900, 130, 30
@@ -134,7 +134,7 @@ def _draw_grid(canvas: _Canvas, grid: Grid) -> None:
     ):
         canvas.label(_LEFT - 8, top + (index + 0.5) * pitch + 4, grid.rows[index].label, "end")
     canvas.y = top + height + 14
-    canvas.label(_LEFT, canvas.y, "KV block 0", "start")
+    canvas.label(_LEFT, canvas.y, f"{grid.column} 0", "start")
     canvas.label(_LEFT + _PLOT, canvas.y, max(grid.columns - 1, 0), "end")
     if any(row.split for row in grid.rows):
         canvas.parts.append(f'<path fill="{_ALARM}" d="{_marker(_LEFT + 240, canvas.y - 4)}"/>')

@@ -24,7 +24,7 @@ def trunc_div(a: int, b: int) -> int:
 
 
 def round_up(a: int, multiple: int) -> int:
-    return -(-a // multiple) * multiple
+    return (a + multiple - 1) // multiple * multiple
 
 
 def round_down(a: int, multiple: int) -> int:
@@ -44,8 +44,23 @@ def signed(value: int, bits: int) -> int:
 
 def cut(length: int, piece: int) -> tuple[int, int]:
     """Cut a run into pieces; give their count and the size of the last: 300 by 64 -> (5, 44)."""
-    count = -(-length // piece) if piece else length
+    count = ceil_div(length, piece)
     return count, length - (count - 1) * piece
+
+
+def last_piece(length: int, piece: int) -> int:
+    """Give the size of the last piece of a run: 300 by 64 -> 44, and 128 by 64 -> 64."""
+    return length - (ceil_div(length, piece) - 1) * piece
+
+
+def floor_power_of_two(value: int) -> int:
+    """Give the largest power of two that is at most a positive `value`."""
+    return 1 << (value.bit_length() - 1)
+
+
+def ceil_power_of_two(value: int) -> int:
+    """Give the least power of two that is at least `value`."""
+    return 1 << max(value - 1, 0).bit_length()
 
 
 def runs(count: int, each: int, last: int) -> list[int]:

@@ -28,7 +28,7 @@ WORK_NOT_COVERED = Hazard(
 )
 BLOCK_DIM_ZERO = Hazard("block_dim_zero", "Block dim is 0, and the runtime rejects such a launch.")
 NO_PREBUILT_KERNEL = Hazard(
-    "no_prebuilt_kernel", "The tiler accepts these dtypes, but CANN ships no binary for them."
+    "no_prebuilt_kernel", "The tiler accepts this, but CANN's open source builds no kernel for it."
 )
 OUTPUT_DIFFERS = Hazard("output_differs", "A given output is not the one that would be inferred.")
 VALUE_CHANGED = Hazard(
@@ -44,4 +44,4 @@ READS_PAST_INPUT = Hazard(
 )
 
 # What the shared stages may say of any operator.
-COMMON_HAZARDS = (VALUE_WRAPPED, WORK_NOT_COVERED, OUTPUT_DIFFERS)
+COMMON_HAZARDS = (VALUE_WRAPPED, WORK_NOT_COVERED, OUTPUT_DIFFERS, BLOCK_DIM_ZERO)

@@ -10,13 +10,16 @@ from typing import Any, NamedTuple
 from tiling_core.model.errors import TilingError, refuse
 from tiling_core.model.wording import counted, listed, nearest, quote
 
+A2, A3, A5 = "Ascend910B", "Ascend910_93", "Ascend950"
+
 
 class Platform(NamedTuple):
     """A part, with its figures as a tiler sees them.
 
-    Operators list their kernels by `family` and choose templates by `arch`. `aic_cores` counts
-    cube cores and `aiv_cores` vector cores; without `split_cores` one core does both jobs.
-    `ub_bytes` (a vector core's unified buffer) and `l1_bytes` exclude what the toolkit reserves.
+    An operator has a tiler for each `family`. `aic_cores` counts cube cores and `aiv_cores`
+    vector cores; without `split_cores` one core does both jobs. `ub_bytes` (a vector core's unified
+    buffer) and `l1_bytes` exclude what the toolkit reserves.
+    The last three figures are 0 on the parts where no covered tiler gets one from the platform.
     """
 
     name: str
@@ -32,12 +35,15 @@ class Platform(NamedTuple):
     l0c_bytes: int
     l2_bytes: int
     system_workspace_bytes: int
+    bias_table_bytes: int = 0
+    cube_mhz: int = 0
+    ddr_rate: int = 0
 
 
 _FAMILY_NICKNAMES = {
-    "Ascend910B": ("A2", "Atlas A2", "Atlas 800T A2", "Atlas 800I A2"),
-    "Ascend910_93": ("A3", "Atlas A3", "Atlas 800T A3", "Atlas 800I A3", "Ascend910C"),
-    "Ascend950": ("A5", "Atlas A5", "Ascend950PR", "Ascend950DT", "Ascend910_95"),
+    A2: ("A2", "Atlas A2", "Atlas 800T A2", "Atlas 800I A2"),
+    A3: ("A3", "Atlas A3", "Atlas 800T A3", "Atlas 800I A3", "Ascend910C"),
+    A5: ("A5", "Atlas A5", "Ascend950PR", "Ascend950DT", "Ascend910_95"),
 }
 _SECOND_MEANINGS = {
     "910b": (
@@ -94,15 +100,10 @@ def resolve_platform(given: str | Mapping[str, Any]) -> Platform:
                 "does both jobs, so they are one number; give either",
             )
         cubes = vectors = cubes or vectors
-    return Platform(
-        part.name,
-        part.family,
-        part.arch,
-        cubes or part.aic_cores,
-        vectors or part.aiv_cores,
-        part.split_cores,
-        given.get("ub_bytes") or part.ub_bytes,
-        *part[7:],
+    return part._replace(
+        aic_cores=cubes or part.aic_cores,
+        aiv_cores=vectors or part.aiv_cores,
+        ub_bytes=given.get("ub_bytes") or part.ub_bytes,
     )
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from tiling_core.model.hazards import WarningItem
-from tiling_core.request.form import check_form, check_string
-from tiling_core.request.pipeline import answer, run
+from tiling_core.request.answer import answer
+from tiling_core.request.form import check_string
+from tiling_core.request.pipeline import run
 from tiling_core.request.registry import find_operator
 
 
@@ -24,9 +25,9 @@ class TilingResult:
     local_memory_size: int
     workspaces: list[int]
     tiling_data: bytes
-    struct: str
+    struct: str | None
     decoded: dict[str, Any] | None = None
-    outputs: dict[str, dict[str, Any]]
+    outputs: dict[str, Any]
     warnings: list[WarningItem]
 
 
@@ -37,6 +38,8 @@ def tile(
     outputs: Mapping[str, Any] | None = None,
     attrs: Mapping[str, Any] | None = None,
     *,
+    deterministic: bool | None = None,
+    cann_version: str | None = None,
     decoded: bool = True,
     **unknown: object,
 ) -> TilingResult:
@@ -46,5 +49,13 @@ def tile(
     is refused like any other fault. `decoded=False` saves reading the struct back into members.
     """
     operator = find_operator(check_string(op, "/op"))
-    request = {"platform": platform, "inputs": inputs, "outputs": outputs, "attrs": attrs}
-    return TilingResult(**answer(run(operator, check_form(request | unknown)), decoded))
+    request = {
+        "platform": platform,
+        "inputs": inputs,
+        "outputs": outputs,
+        "attrs": attrs,
+        **unknown,
+    }
+    if deterministic is not None or cann_version is not None:
+        request.update(deterministic=deterministic, cann_version=cann_version)
+    return TilingResult(**answer(run(operator, request), decoded))

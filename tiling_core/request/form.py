@@ -1,13 +1,14 @@
 """The form of a request: its fields, types and bounds, whatever the operator.
 
-`check_form` guards the Python entry points and turns tuples and NumPy objects into plain data.
-The service checks the same form faster with Pydantic, and comes here to word a failure.
+`check_form` words every fault of form, and turns tuples and NumPy objects into plain data. A sound
+request never comes here whole: `resolve` reads it once, and calls on these checks for what is rare.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
+from tiling_core.declare.examples import Request
 from tiling_core.model.arith import INT64_MAX, INT64_MIN, MIB
 from tiling_core.model.errors import (
     MAX_ERRORS,
@@ -18,12 +19,9 @@ from tiling_core.model.errors import (
     refuse,
     unknown_name,
 )
+from tiling_core.model.tensors import MAX_RANK
 from tiling_core.model.wording import quote
 
-# A request of the right form: {"platform", "inputs"?, "outputs"?, "attrs"?} as plain JSON data.
-Request = Mapping[str, Any]
-
-MAX_RANK = 25
 MAX_ID_CHARACTERS = 256
 CORE_BOUNDS = (1, 1024)
 UB_BOUNDS = (256, 16 * MIB)
@@ -34,7 +32,7 @@ Check = Callable[[Any, str], _T]
 
 def check_form(request: object) -> Request:
     """Give the request as plain data, or refuse it with each fault of form."""
-    return check_record(request, "", "a request", _REQUEST, required=("platform",))
+    return check_record(request, "", "a request", REQUEST_FIELDS, required=("platform",))
 
 
 def check_case(case: object) -> dict[str, Any]:
@@ -154,7 +152,7 @@ def _by_name(check_item: Check[_T], example: str) -> Check[dict[str, _T | None]]
     return check
 
 
-def _check_platform(given: object, pointer: str) -> object:
+def check_platform(given: object, pointer: str) -> Any:
     if isinstance(given, Mapping):
         return check_record(given, pointer, "a platform", _PLATFORM, required=("name",))
     if not isinstance(given, str):
@@ -162,8 +160,20 @@ def _check_platform(given: object, pointer: str) -> object:
     return check_string(given, pointer)
 
 
-def _check_tensor(given: object, pointer: str) -> object:
+def check_tensor(given: object, pointer: str) -> dict[str, Any]:
     return check_record(given, pointer, "a tensor", _TENSOR, required=("dtype",))
+
+
+def _check_port(given: object, pointer: str) -> object:
+    if isinstance(given, list | tuple):
+        return check_list(given, pointer, check_tensor, "a list of tensors")
+    return check_tensor(given, pointer)
+
+
+def check_boolean(given: object, pointer: str) -> bool:
+    if not isinstance(value := _plain(given), bool):
+        raise mistyped(given, pointer, "true or false")
+    return value
 
 
 def _check_shape(given: object, pointer: str) -> list[int]:
@@ -206,11 +216,11 @@ def _check_value(given: object, pointer: str) -> object:
     return _check_scalar(value, pointer)
 
 
-def _check_attr(given: object, pointer: str) -> object:
+def check_attr(given: object, pointer: str) -> object:
     if isinstance(value := _plain(given), list | tuple):
-        return check_list(value, pointer, check_integer, "a list of integers")
+        return check_list(value, pointer, _check_scalar, "a flat list")
     if not isinstance(value, str | Real):
-        raise mistyped(given, pointer, "a number, a string, true, false or a list of integers")
+        raise mistyped(given, pointer, "a number, a string, true, false or a flat list")
     return _check_scalar(value, pointer)
 
 
@@ -224,12 +234,17 @@ _TENSOR: dict[str, Check[Any]] = {
     "shape": _check_shape,
     "dtype": _check_dtype,
     "value": _check_value,
+    "format": check_string,
+    "storage_shape": _check_shape,
+    "strides": _check_shape,
 }
-_TENSORS = _by_name(_check_tensor, '{"x": {"shape": [100, 3], "dtype": "float16"}}')
+_TENSORS = _by_name(_check_port, '{"x": {"shape": [100, 3], "dtype": "float16"}}')
 _CASE: dict[str, Check[Any]] = {"id": check_id, "op": check_string, "request": as_given}
-_REQUEST: dict[str, Check[Any]] = {
-    "platform": _check_platform,
+REQUEST_FIELDS: dict[str, Check[Any]] = {
+    "platform": check_platform,
     "inputs": _TENSORS,
     "outputs": _TENSORS,
-    "attrs": _by_name(_check_attr, '{"diagonal": 2}'),
+    "attrs": _by_name(check_attr, '{"diagonal": 2}'),
+    "deterministic": check_boolean,
+    "cann_version": check_string,
 }

@@ -1,84 +1,111 @@
-"""From a request of the right form to a `Call`: names, dtypes, values and the signature."""
+"""From a request to a `Call`, in one reading: names, dtypes, values and the signature.
+
+Nothing is taken on trust, but a fault of form is only noticed here, not worded well: `form` does
+that, for a request that has been refused.
+"""
 
 import json
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from tiling_core.declare.operator import Call, Operator
+from tiling_core.declare.call import Call
+from tiling_core.declare.examples import Request
+from tiling_core.declare.operator import Operator
 from tiling_core.declare.signature import Attr, Port
-from tiling_core.model.arith import INT64_MAX, INT64_MIN
-from tiling_core.model.dtypes import BITS, canonical_dtype
-from tiling_core.model.errors import MAX_ERRORS, Fault, TilingError, refusal, refuse, unknown_name
-from tiling_core.model.platforms import resolve_platform
-from tiling_core.model.tensors import Tensor, show_shape
-from tiling_core.model.values import read_float, read_values
-from tiling_core.model.wording import counted, listed, nearest, quote
-from tiling_core.request.form import Request
+from tiling_core.model.catalog import CANN_VERSION
+from tiling_core.model.errors import MAX_ERRORS, Fault, TilingError, refuse, unknown_name
+from tiling_core.model.platforms import all_platforms, resolve_platform
+from tiling_core.model.tensors import Tensor
+from tiling_core.model.wording import nearest, quote
+from tiling_core.request.attrs import read_attr, wanted_for
+from tiling_core.request.form import REQUEST_FIELDS, check_form, check_platform
 from tiling_core.request.rows import family_fault, match_rows, port_dtype_fault
+from tiling_core.request.tensors import read_list, read_tensor
 
-_ATTR_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "int": ((int,), "an integer"),
-    "float": ((float, int, str), "a number"),
-    "bool": ((bool,), "true or false"),
-    "string": ((str,), "a string"),
-    "list_int": ((list,), "a list of integers"),
-}
+_VERSIONS = (CANN_VERSION, CANN_VERSION.rpartition(".")[0])
+_USUAL_FIELDS = frozenset({"platform", "inputs", "outputs", "attrs"})
+_BY_NAME = (dict, type(None))
+
+_Ports = Mapping[str, tuple[Port, str]]
 
 
-def resolve(op: Operator[Any], request: Request) -> Call:
-    """Bind a request to its operator's signature, or refuse it with every fault found."""
-    signature = op.signature
-    platform = resolve_platform(request["platform"])
-    call = Call(op.name, platform, {}, None, signature.defaults.copy(), (), [], [], set())
-    has_kernel = platform.family in signature.rows
-    if not has_kernel:
-        call.faults.append(family_fault(op.name, signature, platform))
+def resolve(op: Operator, request: Request) -> Call:
+    """Bind a request to its operator's signature. The call's `faults` has every fault found."""
+    inputs, outputs, attrs = request.get("inputs"), request.get("outputs"), request.get("attrs")
+    if not (type(inputs) in _BY_NAME and type(outputs) in _BY_NAME and type(attrs) in _BY_NAME):
+        return resolve(op, check_form(request))
+    signature, given = op.signature, request.get("platform")
+    platform = (type(given) is str and all_platforms().get(given)) or resolve_platform(
+        check_platform(given, "/platform")
+    )
+    call = Call(op.name, platform, signature.defaults.copy())
+    if not _USUAL_FIELDS.issuperset(request):
+        _read_switches(call, request)
+    is_covered = platform.family in op.tiler_by_family
+    if not is_covered:
+        call.faults.append(family_fault(op, platform))
 
-    if inputs := request.get("inputs"):
-        _read_tensors(call, "input", signature.input_ports, inputs, call.inputs)
-    for name in signature.required_inputs:
-        if name not in call.inputs:
-            _report_missing(op, call, signature.input_ports, call.inputs)
-            break
-    if (outputs := request.get("outputs")) is not None:
-        call.outputs = {}
-        _read_tensors(call, "output", signature.output_ports, outputs, call.outputs)
-        _report_missing(op, call, signature.output_ports, call.outputs)
-    if has_kernel:
-        match_rows(signature, call)
+    if inputs:
+        _read_ports(op, call, "input", signature.input_ports, inputs, call.inputs, call.lists)
+    if not signature.required_inputs <= call.inputs.keys():
+        _report_missing(op, call, signature.input_ports, call.inputs)
+    if outputs is not None:
+        ports, call.outputs = signature.output_ports, {}
+        _read_ports(op, call, "output", ports, outputs, call.outputs, call.output_lists)
+        _report_missing(op, call, ports, call.outputs)
+    if is_covered:
+        match_rows(op, call)
+    for name in signature.droppable_inputs:
+        _drop_if_empty(call, name)
 
-    if attrs := request.get("attrs"):
+    if attrs:
         _read_attrs(call, signature.attrs_by_name, attrs)
     if len(call.attrs) < len(signature.attrs):
         _report_missing_attrs(call, signature.attrs_by_name)
-
-    if call.faults and not op.checks_past_faults:
-        raise refusal(*call.faults)
     return call
+
+
+def _read_switches(call: Call, request: Request) -> None:
+    for name in request.keys() - _USUAL_FIELDS:
+        if name not in REQUEST_FIELDS:
+            raise refuse(*unknown_name("", "a field of a request", name, [*REQUEST_FIELDS]))
+        if request[name] is not None:
+            REQUEST_FIELDS[name](request[name], f"/{name}")
+    call.deterministic = bool(request.get("deterministic"))
+    if (version := request.get("cann_version")) not in (None, *_VERSIONS):
+        message = (
+            f"cann_version is {quote(version)}, but this service covers only CANN {CANN_VERSION}, "
+            "and tilings differ between releases"
+        )
+        raise refuse("/cann_version", message, _VERSIONS, "not_covered")
 
 
 def _note(call: Call, pointer: str, error: TilingError) -> None:
     call.unread.add(pointer)
-    call.faults += (Fault(e["pointer"], e["message"], e.get("allowed", ())) for e in error.errors)
+    call.faults += (
+        Fault(item["pointer"], item["message"], item.get("allowed", ()), error.code)
+        for item in error.errors
+    )
 
 
-def _note_unknown(call: Call, pointer: str, what: str, name: str, names: list[str]) -> str:
+def _note_unknown(call: Call, pointer: str, what: str, name: object, names: list[str]) -> str:
     """Give the name that was probably meant, which then counts as unread, not as left out."""
     if len(call.faults) >= MAX_ERRORS:
         return ""
     call.faults.append(unknown_name(pointer, f"an {what} of {call.op}", name, names))
-    meant = "".join(nearest(name, names, 1))
+    meant = "".join(nearest(name, names, 1)) if isinstance(name, str) else ""
     call.unread.add(f"{pointer}/{meant}")
     return meant
 
 
-def _read_tensors(
+def _read_ports(
+    op: Operator,
     call: Call,
     what: str,
-    ports: Mapping[str, tuple[Port, str]],
+    ports: _Ports,
     given: Mapping[str, Any],
     tensors: dict[str, Tensor],
+    lists: dict[str, list[Tensor]],
 ) -> None:
     for name, fields in given.items():
         if name not in ports:
@@ -87,64 +114,34 @@ def _read_tensors(
         if fields is None:
             continue
         port, pointer = ports[name]
-        dtype, shape = fields["dtype"], fields.get("shape")
-        # Nearly every tensor is plain: a canonical dtype, a real shape and no value.
-        if shape and dtype in BITS and "value" not in fields and min(shape) >= 0:
-            tensor = Tensor(pointer, tuple(shape), dtype)
-        else:
-            try:
-                tensor = _read_tensor(name, pointer, dtype, shape, fields.get("value"))
-            except TilingError as error:
-                _note(call, pointer, error)
-                continue
-        tensors[name] = tensor
-        if port.dtypes and tensor.dtype not in port.dtypes:
-            call.faults.append(port_dtype_fault(call.op, port, tensor))
+        try:
+            if not port.many:
+                tensors[name] = read_tensor(op, port, pointer, fields)
+            elif items := read_list(op, port, pointer, fields):
+                tensors[name], lists[name] = items[0], items
+        except TilingError as error:
+            _note(call, pointer, error)
+        if port.dtypes and name in tensors and tensors[name].cell not in port.dtypes:
+            call.faults.append(port_dtype_fault(call.op, port, tensors[name]))
 
 
-def _read_tensor(
-    name: str, pointer: str, dtype: str, shape: Sequence[int] | None, value: Any
-) -> Tensor:
-    if dtype not in BITS:
-        dtype = canonical_dtype(dtype, f"{pointer}/dtype")
-    if shape and min(shape) < 0:
-        raise refuse(
-            f"{pointer}/shape",
-            f"{name} has the shape {show_shape(shape)}, but no dimension may be negative: a tiling "
-            "is made for the real sizes, not for a dynamic shape",
-        )
-    if value is None:
-        if shape is None:
-            message = f'{name} needs a "shape" ([] for a scalar), or a "value" to take it from'
-            raise refuse(f"{pointer}/shape", message)
-        return Tensor(pointer, tuple(shape), dtype)
-    if type(value) is not list:
-        value = (value,)
-    if shape is None:
-        shape = (len(value),)
-    elif math.prod(shape) != len(value):
-        raise refuse(
-            f"{pointer}/value",
-            f"{name} has {counted(len(value), 'value')}, but its shape {show_shape(shape)} holds "
-            f"{quote(math.prod(shape))}; the two must agree, or leave the shape out",
-        )
-    return Tensor(pointer, tuple(shape), dtype, read_values(value, dtype, f"{pointer}/value", name))
+def _drop_if_empty(call: Call, name: str) -> None:
+    tensor = call.inputs.get(name)
+    if tensor and tensor.shape == (0,) and len(call.lists.get(name, ())) <= 1:
+        del call.inputs[name]
+        call.lists.pop(name, None)
 
 
-def _report_missing(
-    op: Operator[Any],
-    call: Call,
-    ports: Mapping[str, tuple[Port, str]],
-    present: Mapping[str, Tensor],
-) -> None:
+def _report_missing(op: Operator, call: Call, ports: _Ports, present: Mapping[str, Tensor]) -> None:
     for name, (port, pointer) in ports.items():
         if not port.required or name in present or pointer in call.unread:
             continue
         if pointer.startswith("/outputs"):
             advice = "given outputs must be complete, so add it or leave outputs out"
         else:
-            samples = (example["inputs"].get(name) for example in op.examples.values())
-            advice = f'add it, as in "{name}": {json.dumps(next(filter(None, samples)))}'
+            sample = next(filter(None, (each["inputs"].get(name) for each in op.examples.values())))
+            shown = sample[:2] if isinstance(sample, list) else sample
+            advice = f'add it, as in "{name}": {json.dumps(shown)}'
         call.unread.add(pointer)
         call.faults.append(Fault(pointer, f"{op.name} needs {name} ({port.meaning}); {advice}"))
 
@@ -160,29 +157,15 @@ def _read_attrs(
         elif value is not None:
             attr, pointer = declared[name]
             try:
-                call.attrs[name] = _read_attr(attr, pointer, value)
+                call.attrs[name] = read_attr(attr, pointer, value)
             except TilingError as error:
                 call.attrs.pop(name, None)
                 _note(call, pointer, error)
 
 
-def _read_attr(attr: Attr, pointer: str, value: Any) -> Any:
-    _, kind, _, _, choices = attr
-    types, wanted = _ATTR_TYPES[kind]
-    if type(value) in types and (not choices or value in choices):
-        if kind == "float":
-            return read_float(value, "float32", pointer, attr.name)
-        if kind != "int" or INT64_MIN <= value <= INT64_MAX:
-            return value
-        wanted = f"from {INT64_MIN} to {INT64_MAX}"
-    wanted = listed(map(quote, choices)) or wanted
-    raise refuse(pointer, f"{attr.name} is {quote(value)}, but must be {wanted}", choices)
-
-
 def _report_missing_attrs(call: Call, declared: Mapping[str, tuple[Attr, str]]) -> None:
     for name, (attr, pointer) in declared.items():
         if name not in call.attrs and pointer not in call.unread:
-            wanted = listed(map(quote, attr.choices)) or _ATTR_TYPES[attr.type][1]
-            message = f"{call.op} needs the attribute {name} ({attr.meaning}): {wanted}"
+            message = f"{call.op} needs the attribute {name} ({attr.meaning}): {wanted_for(attr)}"
             call.unread.add(pointer)
             call.faults.append(Fault(pointer, message, attr.choices))

@@ -1,70 +1,47 @@
 """C structs, declared once and then packed, decoded and listed from that declaration.
 
-A struct is little-endian with natural alignment. The values to pack are a dict by member name,
-nested as the struct nests. They hold just what upstream writes: a member that is left out, like
-the slots past the end of a short list, is zero in the buffer and passed over in comparisons.
+Each member says where its value comes from, so its name is written nowhere else, and a misspelt
+source raises. What has no value is zero in the buffer and passed over in comparisons, as upstream
+leaves it unwritten: a member without a source, a source that gives None, and the slots past the end
+of a short list.
 """
 
 import math
 import struct
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
-from itertools import repeat
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice, repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from tiling_core.model.arith import one_nan, round_up
+from tiling_core.model.arith import f32, one_nan, round_up
 from tiling_core.model.values import spell_float
+from tiling_core.wire.scalars import FLOAT, Scalar, run_of
 
-Members = Mapping[str, Any]
 Decoded = dict[str, Any]
+# A path of attributes such as "plan.split.cores", a constant, or a function.
+Source = str | int | Callable[[Any], Any] | None
+
+_Getter = Callable[[Any], Any]
 _Writer = Callable[[bytearray, int, Any], None]
 _Reader = Callable[[bytes, int], Any]
 
 
-class Scalar(NamedTuple):
-    """A C number type, its format character for the `struct` module, and an integer's range."""
-
-    name: str
-    code: str
-    size: int
-    low: int = 0
-    high: int = 0
-
-    @property
-    def alignment(self) -> int:
-        return self.size
-
-    def narrow(self, value: int) -> int:
-        """Give what a C assignment to this integer type keeps of `value`."""
-        return (value - self.low) % (1 << 8 * self.size) + self.low
-
-    def read(self, data: bytes, offset: int) -> int | float | str:
-        value: float = _run(self.code, 1).unpack_from(data, offset)[0]
-        return spell_float(value)
-
-
-BOOL = Scalar("bool", "B", 1, 0, 1)
-UINT8 = Scalar("uint8_t", "B", 1, 0, 2**8 - 1)
-INT16 = Scalar("int16_t", "h", 2, -(2**15), 2**15 - 1)
-INT32 = Scalar("int32_t", "i", 4, -(2**31), 2**31 - 1)
-UINT32 = Scalar("uint32_t", "I", 4, 0, 2**32 - 1)
-INT64 = Scalar("int64_t", "q", 8, -(2**63), 2**63 - 1)
-UINT64 = Scalar("uint64_t", "Q", 8, 0, 2**64 - 1)
-FLOAT = Scalar("float", "f", 4)
-
-
 class Member(NamedTuple):
-    """One member: its type, upstream's name for it, and what it means.
+    """One member: its type, upstream's name for it, what it means, and its value's source.
 
-    `dims` makes it an array. A member that is not `shown` is reserved space: it is never written,
-    and decoding leaves it out.
+    A nested struct's members read the object that its source gives or, without one, the same object
+    as their parent. `dims` makes an array, and `align` overrides the type's alignment. A member
+    that is not `shown` is reserved space: it is never written, and decoding leaves it out.
     """
 
     type: "Scalar | Struct"
     name: str
     meaning: str
+    source: Source = None
     dims: tuple[int, ...] = ()
     shown: bool = True
+    align: int = 0
 
     @property
     def size(self) -> int:
@@ -81,35 +58,50 @@ class Leaf(NamedTuple):
 
 
 class Struct:
-    """`generic` says that other layouts have the same name, as instances of a C++ template do."""
+    """A little-endian layout, with members at their natural alignment unless `packed`.
 
-    def __init__(self, name: str, *members: Member, generic: bool = False) -> None:
-        self.name = name
-        self.generic = generic
-        self.members = members
-        self.alignment: int = max(member.type.alignment for member in members)
+    `source` makes the object that the members read, where they need figures worked out together.
+    `align` raises the alignment of the whole. `zeroed` says that upstream clears the struct first,
+    so what has no value is a written zero. `generic` says that other layouts have the same name, as
+    on another family or in another instance of a C++ template.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *members: Member,
+        source: str | _Getter | None = None,
+        zeroed: bool = False,
+        generic: bool = False,
+        align: int = 1,
+        packed: bool = False,
+    ) -> None:
+        self.name, self.members = name, members
+        self.source = attrgetter(source) if isinstance(source, str) else source
+        self.zeroed, self.generic, self.align, self.packed = zeroed, generic, align, packed
+        self.alignment: int = align
         self.offsets: dict[str, int] = {}
         end = 0
         for member in members:
-            self.offsets[member.name] = round_up(end, member.type.alignment)
+            if member.name in self.offsets:
+                raise ValueError(f"{name} has two members named {member.name}")
+            alignment = member.align or (1 if packed else member.type.alignment)
+            self.alignment = max(self.alignment, alignment)
+            self.offsets[member.name] = round_up(end, alignment)
             end = self.offsets[member.name] + member.size
         self.size: int = round_up(end, self.alignment)
 
     def __repr__(self) -> str:
         return f"<struct {self.name}, {self.size} bytes>"
 
-    def pack(self, values: Members) -> tuple[bytes, list[Leaf]]:
-        """Give the buffer, and the integers too large for their members, which wrap as in C.
-
-        Arrays and floats must already fit.
-        """
+    def pack(self, figures: object) -> tuple[bytes, list[Leaf]]:
+        """Give the buffer, and the integers too large for their members, which wrap as in C."""
         buffer = bytearray(self.size)
-        wrapped: list[Leaf] = []
         try:
-            self._write(buffer, 0, values)
-        except struct.error:
-            self._write(buffer, 0, self._narrowed(values, "", 0, wrapped))
-        return bytes(buffer), wrapped
+            self._write(buffer, 0, figures)
+        except (struct.error, OverflowError):
+            return self._pack_narrowed(figures)
+        return bytes(buffer), []
 
     def decode(self, data: bytes, start: int = 0) -> Decoded:
         """Read the members; non-finite floats become strings."""
@@ -119,108 +111,132 @@ class Struct:
     def decode_each(self, data: bytes, starts: Iterable[int]) -> list[Decoded]:
         return [*map(self._read, repeat(data), starts)]
 
-    def written(self, values: Members) -> Iterator[Leaf]:
-        """List, in memory order, each number that packing `values` writes."""
-        return _leaves(self, (), values, "", 0)
+    def written(self, figures: object) -> Iterator[Leaf]:
+        """List, in memory order, each number that upstream writes."""
+        return _leaves(self, (), figures, "", 0, zeroed=False)
 
-    def _narrowed(self, values: Members, path: str, start: int, wrapped: list[Leaf]) -> Members:
-        narrowed = {**values}
-        for kind, name, _, dims, _ in self.members:
-            if not (value := values.get(name)):
-                continue
-            at = start + self.offsets[name]
-            if isinstance(kind, Scalar):
-                if not dims and kind is not FLOAT and not kind.low <= value <= kind.high:
-                    wrapped.append(Leaf(path + name, at, kind, value))
-                    narrowed[name] = kind.narrow(value)
-            elif not dims:
-                narrowed[name] = kind._narrowed(value, f"{path}{name}.", at, wrapped)
-        return narrowed
+    def leaves(self) -> Iterator[Leaf]:
+        """List every number that decoding shows, as zeros."""
+        return _leaves(self, (), None, "", 0, zeroed=True)
+
+    def _pack_narrowed(self, figures: object) -> tuple[bytes, list[Leaf]]:
+        buffer, wrapped = bytearray(self.size), []
+        for leaf in self.written(figures):
+            kind, value = leaf.type, leaf.value
+            stored = one_nan(f32(value)) if kind.is_float else kind.narrow(value)
+            if not kind.is_float and stored != value:
+                wrapped.append(leaf)
+            run_of(kind.code, 1).pack_into(buffer, leaf.offset, stored)
+        return bytes(buffer), wrapped
+
+    def format_of(self, members: Iterable[Member]) -> struct.Struct:
+        """Give one format for some of the single numbers, which skips what lies between them."""
+        layout, end = "<", 0
+        for member in members:
+            assert isinstance(member.type, Scalar)
+            layout += f"{self.offsets[member.name] - end}x{member.type.code}"
+            end = self.offsets[member.name] + member.size
+        return struct.Struct(layout)
 
     @cached_property
-    def _scalars(self) -> tuple[list[str], struct.Struct]:
-        """The members that are single numbers, and one format that skips what lies between."""
-        names, layout, end = [], "<", 0
-        for member in self.members:
-            if isinstance(member.type, Scalar) and not member.dims and member.shown:
-                names.append(member.name)
-                layout += f"{self.offsets[member.name] - end}x{member.type.code}"
-                end = self.offsets[member.name] + member.size
-        return names, struct.Struct(layout)
-
-    @property
-    def scalar_format(self) -> struct.Struct:
-        return self._scalars[1]
-
-    @property
-    def _compounds(self) -> list[Member]:
-        return [m for m in self.members if m.shown and m.name not in self._scalars[0]]
-
-    @property
-    def _floats(self) -> list[str]:
-        return [m.name for m in self.members if m.type is FLOAT and m.name in self._scalars[0]]
+    def getters(self) -> dict[str, _Getter]:
+        """How to get the value of each member that has one."""
+        return {m.name: getter for m in self.members if m.shown and (getter := _getter(m))}
 
     @cached_property
     def _write(self) -> _Writer:
-        names, layout = self._scalars
-        pack_into, floats, zeros = layout.pack_into, self._floats, [0] * len(names)
-        rest = [(m.name, self.offsets[m.name], _writer(m.type, m.dims)) for m in self._compounds]
+        sourced = [member for member in self.members if member.name in self.getters]
+        numbers = [member for member in sourced if _is_number(member) and member.source != 0]
+        pack_into, getters = self.format_of(numbers).pack_into, self.getters
+        source, number_getters = self.source, [getters[member.name] for member in numbers]
+        compounds = [
+            (getters[member.name], self.offsets[member.name], _writer(member.type, member.dims))
+            for member in sourced
+            if not _is_number(member)
+        ]
 
-        def write(buffer: bytearray, start: int, values: Members) -> None:
-            for name in floats:
-                if name in values and values[name] != values[name]:
-                    values = {**values, name: one_nan(values[name])}
-            if names:
+        def write(buffer: bytearray, start: int, figures: object) -> None:
+            if source:
+                figures = source(figures)
+            if number_getters:
+                values = [0 if (value := get(figures)) is None else value for get in number_getters]
                 # First, because the gaps in this format zero the arrays and nested structs.
-                pack_into(buffer, start, *map(values.get, names, zeros))
-            for name, offset, write_member in rest:
-                if name in values:
-                    write_member(buffer, start + offset, values[name])
+                pack_into(buffer, start, *values)
+            for get, offset, write_member in compounds:
+                if (value := get(figures)) is not None:
+                    write_member(buffer, start + offset, value)
 
         return write
 
     @cached_property
     def _read(self) -> _Reader:
-        names, layout = self._scalars
-        unpack_from, floats = layout.unpack_from, self._floats
-        in_order: Decoded = dict.fromkeys(member.name for member in self.members if member.shown)
-        rest = [(m.name, self.offsets[m.name], _reader(m.type, m.dims)) for m in self._compounds]
+        shown = [member for member in self.members if member.shown]
+        numbers = [member for member in shown if _is_number(member)]
+        names, unpack_from = [m.name for m in numbers], self.format_of(numbers).unpack_from
+        floats = [m.name for m in numbers if isinstance(m.type, Scalar) and m.type.is_float]
+        in_order: Decoded = dict.fromkeys(member.name for member in shown)
+        compounds = [
+            (member.name, self.offsets[member.name], _reader(member.type, member.dims))
+            for member in shown
+            if not _is_number(member)
+        ]
 
         def read(data: bytes, start: int) -> Decoded:
             values = in_order.copy()
             values.update(zip(names, unpack_from(data, start), strict=True))
             for name in floats:
                 values[name] = spell_float(values[name])
-            for name, offset, read_member in rest:
+            for name, offset, read_member in compounds:
                 values[name] = read_member(data, start + offset)
             return values
 
         def read_integers(data: bytes, start: int) -> Decoded:
             return dict(zip(names, unpack_from(data, start), strict=True))
 
-        return read if rest or floats else read_integers
+        return read if compounds or floats else read_integers
 
 
-@cache
-def _run(code: str, count: int) -> struct.Struct:
-    return struct.Struct(f"<{count}{code}")
+# For a launch that has no tiling data at all.
+NO_DATA = Struct("")
+
+
+def _is_number(member: Member) -> bool:
+    return isinstance(member.type, Scalar) and not member.dims
+
+
+def _getter(member: Member) -> _Getter | None:
+    source = member.source
+    if source is None:
+        is_group = isinstance(member.type, Struct) and not member.dims
+        return (lambda figures: figures) if is_group else None
+    if isinstance(source, int):
+        return lambda _: source
+    get: _Getter = attrgetter(source) if isinstance(source, str) else source
+    if member.type is FLOAT and not member.dims:
+        return lambda figures: one_nan(get(figures))
+    return get
 
 
 def _writer(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Writer:
     if isinstance(kind, Struct) and not dims:
         return kind._write
     if isinstance(kind, Scalar) and len(dims) == 1:
-        packers = [_run(kind.code, count).pack_into for count in range(dims[0] + 1)]
-        if kind is FLOAT:
-            return lambda buffer, at, items: packers[len(items)](buffer, at, *map(one_nan, items))
-        return lambda buffer, at, items: packers[len(items)](buffer, at, *items)
+        code, is_float = kind.code, kind.is_float
+
+        def write_numbers(buffer: bytearray, start: int, items: Sequence[Any]) -> None:
+            if len(items) > dims[0]:
+                raise IndexError(f"{len(items)} items for an array of {dims[0]}")
+            numbers = map(one_nan, items) if is_float else items
+            run_of(code, len(items)).pack_into(buffer, start, *numbers)
+
+        return write_numbers
     write_item, stride = _writer(kind, dims[1:]), kind.size * math.prod(dims[1:])
 
     def write_items(buffer: bytearray, start: int, items: Sequence[Any]) -> None:
         if len(items) > dims[0]:
             raise IndexError(f"{len(items)} items for an array of {dims[0]}")
         for item in items:
-            if item:
+            if item is not None:
                 write_item(buffer, start, item)
             start += stride
 
@@ -231,8 +247,8 @@ def _reader(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Reader:
     if isinstance(kind, Struct) and not dims:
         return kind._read
     if isinstance(kind, Scalar) and len(dims) == 1:
-        unpack_from = _run(kind.code, dims[0]).unpack_from
-        if kind is FLOAT:
+        unpack_from = run_of(kind.code, dims[0]).unpack_from
+        if kind.is_float:
             return lambda data, start: [*map(spell_float, unpack_from(data, start))]
         return lambda data, start: [*unpack_from(data, start)]
     read_item, stride = _reader(kind, dims[1:]), kind.size * math.prod(dims[1:])
@@ -241,19 +257,26 @@ def _reader(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Reader:
 
 
 def _leaves(
-    kind: Scalar | Struct, dims: tuple[int, ...], value: Any, path: str, offset: int
+    kind: Scalar | Struct, dims: tuple[int, ...], value: Any, path: str, offset: int, zeroed: bool
 ) -> Iterator[Leaf]:
+    if value is None and not zeroed:
+        return
     if dims:
-        stride = kind.size * math.prod(dims[1:])
-        for index, item in enumerate(value):
-            yield from _leaves(kind, dims[1:], item, f"{path}[{index}]", offset + index * stride)
+        stride, items = kind.size * math.prod(dims[1:]), () if value is None else value
+        if len(items) > dims[0]:
+            raise IndexError(f"{len(items)} items for {path}, an array of {dims[0]}")
+        for index, item in enumerate(islice(chain(items, repeat(None)), dims[0])):
+            at = offset + index * stride
+            yield from _leaves(kind, dims[1:], item, f"{path}[{index}]", at, zeroed)
     elif isinstance(kind, Scalar):
-        yield Leaf(path, offset, kind, value)
+        yield Leaf(path, offset, kind, 0 if value is None else value)
     else:
-        if strays := value.keys() - kind.offsets.keys():
-            raise KeyError(f"{kind.name} has no member {sorted(strays)}")
+        if kind.source and value is not None:
+            value = kind.source(value)
         for member in kind.members:
-            if member.name in value:
-                inner = f"{path}.{member.name}" if path else member.name
-                start = offset + kind.offsets[member.name]
-                yield from _leaves(member.type, member.dims, value[member.name], inner, start)
+            if member.shown:
+                get = kind.getters.get(member.name)
+                inner = get(value) if get and value is not None else None
+                name = f"{path}.{member.name}" if path else member.name
+                at = offset + kind.offsets[member.name]
+                yield from _leaves(member.type, member.dims, inner, name, at, zeroed or kind.zeroed)

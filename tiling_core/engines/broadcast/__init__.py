@@ -3,21 +3,19 @@
 It covers contiguous tensors on architecture 3510.
 """
 
-from tiling_core.declare.operator import Template, Work
+from tiling_core.declare.template import Template
 from tiling_core.engines.broadcast import schedules, steps, wire
 from tiling_core.engines.broadcast.problem import Broadcast
-from tiling_core.engines.common import ARCHS
+from tiling_core.engines.common import ON_3510
 from tiling_core.model.hazards import READS_PAST_INPUT, TILE_EXCEEDS_UB
 
 HAZARDS = (READS_PAST_INPUT, TILE_EXCEEDS_UB)
 
 TEMPLATE: Template[Broadcast, schedules.Plan] = Template(
     name="broadcast",
-    archs=ARCHS,
-    when="on architecture 3510",
+    when=ON_3510,
     plan=schedules.plan,
     launch=wire.launch,
     steps=steps.steps,
-    work=lambda problem: Work(problem.elements),
     shares=wire.shares,
 )

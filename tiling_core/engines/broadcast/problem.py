@@ -3,10 +3,12 @@
 import math
 import struct
 from collections.abc import Sequence
+from itertools import accumulate
+from operator import mul
 from typing import NamedTuple
 
-from tiling_core.declare.operator import Call
-from tiling_core.engines.common import empty_faults
+from tiling_core.declare.call import Call
+from tiling_core.declare.rules import empty_faults
 from tiling_core.model.arith import INT64_MAX, one_nan
 from tiling_core.model.errors import Fault, TilingError, refusal, refuse
 from tiling_core.model.hazards import READS_PAST_INPUT
@@ -66,18 +68,27 @@ class Axes(NamedTuple):
     lengths: list[int]
     stretched: list[int]
 
-    def operand(self, index: int) -> tuple[list[int], list[int]]:
-        """Give an operand's collapsed shape, and its strides, which are 0 where it is stretched."""
-        dims, stretched, bit = self.lengths.copy(), self.stretched, 1 << index
-        strides, stride, axis = [0] * len(dims), 1, len(dims)
-        while axis:
-            axis -= 1
-            if stretched[axis] & bit:
-                dims[axis] = 1
-            else:
+    @property
+    def rank(self) -> int:
+        return len(self.dims)
+
+    @property
+    def strides(self) -> list[int]:
+        """The output's."""
+        return [*accumulate(self.dims[:0:-1], mul, initial=1)][::-1]
+
+    def operand_dims(self, index: int) -> list[int]:
+        pairs = zip(self.lengths, self.stretched, strict=False)
+        return [1 if pattern >> index & 1 else length for length, pattern in pairs]
+
+    def operand_strides(self, index: int) -> list[int]:
+        """A stride is 0 where the operand is stretched."""
+        strides, stride = [0] * len(self.dims), 1
+        for axis in range(len(strides) - 1, -1, -1):
+            if not self.stretched[axis] >> index & 1:
                 strides[axis] = stride
-                stride *= dims[axis]
-        return dims, strides
+                stride *= self.lengths[axis]
+        return strides
 
 
 class Broadcast(NamedTuple):

@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 from tiling_core.engines.broadcast.problem import Broadcast, too_many_elements
 from tiling_core.engines.common import ub_too_small
-from tiling_core.model.arith import INT64_MAX, cut, round_down, round_up, signed, trunc_div
+from tiling_core.model.arith import (
+    INT64_MAX,
+    ceil_div,
+    cut,
+    round_down,
+    round_up,
+    signed,
+    trunc_div,
+)
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import TilingError, refusal
 from tiling_core.model.platforms import Platform
@@ -71,7 +79,7 @@ def _no_tile(problem: Broadcast, platform: Platform, buffers: int, each: int) ->
 def _deal(axis: int, length: int, step: int, outer: int, cores: int, least: int = 1) -> Tiles:
     per_axis, last_step = cut(length, step)
     count = per_axis * outer
-    per_core = max(-(-count // cores), least)
+    per_core = max(ceil_div(count, cores), least)
     return Tiles(axis, step, per_axis, last_step, count, per_core, *cut(count, per_core))
 
 

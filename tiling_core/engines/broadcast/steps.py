@@ -33,7 +33,7 @@ def steps(problem: Broadcast, plan: Plan) -> list[str]:
 
 def _collapsing(problem: Broadcast) -> str:
     operands = (
-        f"{operand.name} {show_shape(problem.axes.operand(index)[0])}"
+        f"{operand.name} {show_shape(problem.axes.operand_dims(index))}"
         for index, operand in enumerate(problem.operands)
     )
     return (

@@ -1,12 +1,11 @@
 """The broadcast engine's key and structs: writing a plan into them, and reading shares back."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import accumulate, pairwise
-from operator import mul
+from itertools import pairwise
 
-from tiling_core.declare.operator import Launch, Readback
+from tiling_core.declare.template import Figures, Launch, Readback, Shares
 from tiling_core.engines.broadcast.problem import MAX_AXES, SCALAR_BYTES, Broadcast, Graph
 from tiling_core.engines.broadcast.schedules import ONE_AXIS_MODE, SHORT_MODE, Plan
 from tiling_core.engines.common import elements_before, local_memory
@@ -14,7 +13,8 @@ from tiling_core.model.arith import MIB, ceil_div
 from tiling_core.model.errors import refuse
 from tiling_core.model.hazards import TILE_EXCEEDS_UB, WarningItem
 from tiling_core.wire.keys import KEY_POINTER, KeyFields, PackedKey, Param
-from tiling_core.wire.structs import INT16, INT32, INT64, UINT8, Member, Members, Struct
+from tiling_core.wire.scalars import INT16, INT32, INT64, UINT8
+from tiling_core.wire.structs import Member, Struct
 
 CUSTOM_MODE = 999
 _STRIDED_MODES = range(301, 306)
@@ -26,53 +26,101 @@ _MODE = Param(
     "301 to 305 are for strided tensors, and 999 is the operator's own",
 )
 
-_SCALAR_FLAG = "bit i is set where input i has a single element"
-_SCALAR_DATA = Member(UINT8, "scalarData", "the kernel's 4-byte scalars", (SCALAR_BYTES,))
+_CORES = "plan.tiles.cores"
+_TILES_PER_CORE = (
+    Member(INT64, "blockFormer", "tiles on each core but the last", "plan.tiles.per_core"),
+    Member(INT64, "blockTail", "tiles on the last core", "plan.tiles.last_core"),
+)
+_SCALAR_FLAG = Member(
+    INT32,
+    "scalarFlag",
+    "bit i is set where input i has a single element",
+    lambda figures: figures.problem.axes.stretched[0],
+)
+_SCALAR_DATA = Member(
+    UINT8,
+    "scalarData",
+    "the kernel's 4-byte scalars",
+    lambda figures: figures.problem.scalars.ljust(SCALAR_BYTES, b"\0"),
+    (SCALAR_BYTES,),
+)
 _SHORT_STRUCT = Struct(
     "BroadcastOneDimTilingDataAdvance",
-    Member(INT64, "dimLen", "elements of the output"),
-    Member(INT32, "tileNum", "elements in a tile"),
-    Member(INT16, "blockNum", "cores used"),
-    Member(INT16, "scalarFlag", _SCALAR_FLAG),
+    Member(INT64, "dimLen", "elements of the output", "problem.elements"),
+    Member(INT32, "tileNum", "elements in a tile", "plan.capacity"),
+    Member(INT16, "blockNum", "cores used", _CORES),
+    _SCALAR_FLAG._replace(type=INT16),
 )
 _ONE_AXIS_STRUCT = Struct(
     "BroadcastOneDimTilingData",
-    Member(INT32, "scalarFlag", _SCALAR_FLAG),
+    _SCALAR_FLAG,
     Member(INT32, "ubSplitAxis", "never written"),
-    Member(INT32, "ubFormer", "elements in a tile"),
-    Member(INT32, "ubTail", "elements in the last tile"),
-    Member(INT32, "blockNum", "cores used"),
-    Member(INT64, "blockFormer", "tiles on each core but the last"),
-    Member(INT64, "blockTail", "tiles on the last core"),
+    Member(INT32, "ubFormer", "elements in a tile", "plan.tiles.step"),
+    Member(INT32, "ubTail", "elements in the last tile", "plan.tiles.last_step"),
+    Member(INT32, "blockNum", "cores used", _CORES),
+    *_TILES_PER_CORE,
     _SCALAR_DATA,
 )
 
 
 @cache
 def _general_struct(inputs: int, copied: int) -> Struct:
-    direct = "for an input that is not stretched as it loads"
+    direct, axes = "for an input that is not stretched as it loads", (MAX_AXES,)
+    sizes, shapes = f"elements in a full and a last tile, {direct}", "the others' shapes"
+    strides, copied_axes = "the others' strides; 0 stretches", (copied, MAX_AXES)
     return Struct(
         "BroadcastBaseTilingData",
         Member(INT32, "scheMode", "never written"),
-        Member(INT32, "shapeLen", "axes after collapsing"),
-        Member(INT32, "ubSplitAxis", "the axis that is cut into tiles"),
-        Member(INT32, "ubFormer", "steps along that axis in a tile"),
-        Member(INT32, "ubTail", "steps in the last tile of that axis"),
-        Member(INT64, "ubOuter", "tiles along that axis"),
-        Member(INT64, "blockFormer", "tiles on each core but the last"),
-        Member(INT64, "blockTail", "tiles on the last core"),
-        Member(INT64, "dimProductBeforeUbInner", "tiles in all"),
-        Member(INT64, "elemNum", "elements that one buffer holds"),
-        Member(INT64, "blockNum", "cores used"),
-        Member(INT64, "outputDims", "the output's collapsed shape", (MAX_AXES,)),
-        Member(INT64, "outputStrides", "its strides, in elements", (MAX_AXES,)),
-        Member(INT64, "inputDims", f"elements in a full and a last tile, {direct}", (inputs, 2)),
-        Member(INT64, "inputBrcDims", "the others' shapes, in load order", (copied, MAX_AXES)),
-        Member(INT64, "inputStrides", f"strides, {direct}", (inputs, MAX_AXES)),
-        Member(INT64, "inputBrcStrides", "the others' strides; 0 stretches", (copied, MAX_AXES)),
+        Member(INT32, "shapeLen", "axes after collapsing", "problem.axes.rank"),
+        Member(INT32, "ubSplitAxis", "the axis that is cut into tiles", "plan.tiles.axis"),
+        Member(INT32, "ubFormer", "steps along that axis in a tile", "plan.tiles.step"),
+        Member(INT32, "ubTail", "steps in the last tile of that axis", "plan.tiles.last_step"),
+        Member(INT64, "ubOuter", "tiles along that axis", "plan.tiles.per_axis"),
+        *_TILES_PER_CORE,
+        Member(INT64, "dimProductBeforeUbInner", "tiles in all", "plan.tiles.total"),
+        Member(INT64, "elemNum", "elements that one buffer holds", "plan.capacity"),
+        Member(INT64, "blockNum", "cores used", _CORES),
+        Member(INT64, "outputDims", "the output's collapsed shape", "problem.axes.dims", axes),
+        Member(INT64, "outputStrides", "its strides, in elements", "problem.axes.strides", axes),
+        Member(INT64, "inputDims", sizes, _direct_tiles, (inputs, 2)),
+        Member(INT64, "inputBrcDims", f"{shapes}, in load order", _copied_dims, copied_axes),
+        Member(INT64, "inputStrides", f"strides, {direct}", _direct_strides, (inputs, MAX_AXES)),
+        Member(INT64, "inputBrcStrides", strides, _copied_strides, copied_axes),
         _SCALAR_DATA,
         generic=True,
     )
+
+
+def _copied_dims(figures: Figures) -> list[list[int]]:
+    problem: Broadcast = figures.problem
+    return [*map(problem.axes.operand_dims, problem.variant.graph.copy_order)]
+
+
+def _copied_strides(figures: Figures) -> list[list[int]]:
+    problem: Broadcast = figures.problem
+    return [*map(problem.axes.operand_strides, problem.variant.graph.copy_order)]
+
+
+def _of_direct_inputs(problem: Broadcast, give: Callable[[int], list[int]]) -> list[list[int]]:
+    inputs, copied = problem.variant.graph.graph_inputs, problem.variant.graph.copy_order
+    if len(copied) == inputs:
+        return []
+    return [[] if index in copied else give(index) for index in range(inputs)]
+
+
+def _direct_strides(figures: Figures) -> list[list[int]]:
+    return _of_direct_inputs(figures.problem, figures.problem.axes.operand_strides)
+
+
+def _direct_tiles(figures: Figures) -> list[list[int]]:
+    def full_and_last(index: int) -> list[int]:
+        dims, tiles = figures.problem.axes.operand_dims(index), figures.plan.tiles
+        inner = math.prod(dims[tiles.axis + 1 :])
+        if dims[tiles.axis] == 1:
+            return [inner, inner]
+        return [inner * tiles.step, inner * tiles.last_step]
+
+    return _of_direct_inputs(figures.problem, full_and_last)
 
 
 def key_with(*params: Param, custom: KeyFields | None = None) -> PackedKey:
@@ -114,27 +162,7 @@ def structs_of(graphs: Iterable[Graph], mode: int | None = None) -> list[Struct]
 
 def launch(problem: Broadcast, plan: Plan) -> Launch:
     graph, key, key_values, local_reserve = problem.variant
-    tiles, platform = plan.tiles, plan.platform
-    members: Members
-    if plan.mode == SHORT_MODE:
-        members = {
-            "dimLen": problem.elements,
-            "tileNum": plan.capacity,
-            "blockNum": tiles.cores,
-            "scalarFlag": problem.axes.stretched[0],
-        }
-    elif plan.mode == ONE_AXIS_MODE:
-        members = {
-            "scalarFlag": problem.axes.stretched[0],
-            "ubFormer": tiles.step,
-            "ubTail": tiles.last_step,
-            "blockNum": tiles.cores,
-            "blockFormer": tiles.per_core,
-            "blockTail": tiles.last_core,
-            "scalarData": problem.scalars.ljust(SCALAR_BYTES, b"\0"),
-        }
-    else:
-        members = _general_members(problem, plan)
+    platform = plan.platform
     warnings: list[WarningItem] = []
     needed = graph.extra_bytes + plan.buffers * plan.capacity * graph.max_bytes
     if needed > platform.ub_bytes:
@@ -144,54 +172,24 @@ def launch(problem: Broadcast, plan: Plan) -> Launch:
         )
         warnings.append(TILE_EXCEEDS_UB.warning(message))
     local = 0 if local_reserve is None else local_memory(platform, local_reserve, warnings)
-    packed, struct = key.pack(plan.mode, *key_values), _struct(graph, plan.mode)
-    return Launch(packed, tiles.cores, [16 * MIB], struct, members, warnings, 0, local)
+    return Launch(
+        key=key.pack(plan.mode, *key_values),
+        block_dim=plan.tiles.cores,
+        workspaces=[16 * MIB],
+        struct=_struct(graph, plan.mode),
+        warnings=warnings,
+        local_memory_size=local,
+    )
 
 
-def _general_members(problem: Broadcast, plan: Plan) -> Members:
-    graph, axes, tiles = problem.variant.graph, problem.axes, plan.tiles
-    copied_dims, copied_strides = zip(*map(axes.operand, graph.copy_order), strict=True)
-    members = {
-        "shapeLen": len(axes.dims),
-        "ubSplitAxis": tiles.axis,
-        "ubFormer": tiles.step,
-        "ubTail": tiles.last_step,
-        "ubOuter": tiles.per_axis,
-        "blockFormer": tiles.per_core,
-        "blockTail": tiles.last_core,
-        "dimProductBeforeUbInner": tiles.total,
-        "elemNum": plan.capacity,
-        "blockNum": tiles.cores,
-        "outputDims": axes.dims,
-        "outputStrides": [*accumulate(axes.dims[:0:-1], mul, initial=1)][::-1],
-        "inputBrcDims": copied_dims,
-        "inputBrcStrides": copied_strides,
-        "scalarData": problem.scalars.ljust(SCALAR_BYTES, b"\0"),
-    }
-    if len(copied_dims) < graph.graph_inputs:
-        direct = [
-            ([], []) if index in graph.copy_order else axes.operand(index)
-            for index in range(graph.graph_inputs)
-        ]
-        members["inputDims"] = [dims and _tile_elements(dims, plan) for dims, _ in direct]
-        members["inputStrides"] = [strides for _, strides in direct]
-    return members
-
-
-def _tile_elements(dims: list[int], plan: Plan) -> list[int]:
-    axis, step, _, last_step, *_ = plan.tiles
-    inner = math.prod(dims[axis + 1 :])
-    return [inner, inner] if dims[axis] == 1 else [inner * step, inner * last_step]
-
-
-def shares(_: Broadcast, tiling: Readback) -> list[int]:
+def shares(problem: Broadcast, tiling: Readback) -> Shares:
     """Each core writes one run of tiles, which are numbered in the output's memory order."""
     members, mode = tiling.decoded, tiling.key_fields["schMode"]
     cores, inner = members["blockNum"], 1
     if mode == SHORT_MODE:
         length, step = members["dimLen"], members["tileNum"]
         if step <= 0:
-            return []
+            return Shares([], problem.elements)
         count = ceil_div(length, step)
         per_core = ceil_div(count, cores)
     else:
@@ -202,4 +200,5 @@ def shares(_: Broadcast, tiling: Readback) -> list[int]:
             later = slice(members["ubSplitAxis"] + 1, members["shapeLen"])
             inner = math.prod(members["outputDims"][later])
     ends = (min(core * per_core, count) for core in range(cores + 1))
-    return [b - a for a, b in pairwise(inner * elements_before(n, length, step) for n in ends)]
+    before = (inner * elements_before(tile, length, step) for tile in ends)
+    return Shares([end - start for start, end in pairwise(before)], problem.elements)

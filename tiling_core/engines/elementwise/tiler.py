@@ -1,15 +1,14 @@
 """How a flat run of elements is divided among cores and into passes through the UB."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tiling_core.engines.common import ub_too_small
 from tiling_core.engines.split import Split, describe_split, split_across_cores
-from tiling_core.model.arith import ceil_div, round_down
+from tiling_core.model.arith import ceil_div, last_piece, round_down
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.wire.keys import Key, describe_key
-from tiling_core.wire.structs import Members, Struct
+from tiling_core.wire.structs import Struct
 
 GRANULE = 512
 _BITS_WORTH_A_CORE = 4096 * 8
@@ -21,8 +20,8 @@ class Kernel(NamedTuple):
 
     `min_bits` and `max_bits` are its narrowest and widest elements, casts and masks included. It
     keeps `buffers` buffers sized for the widest, after `reserved_bytes` for the math library.
-    Where `cache_bytes` is set, the rest of the UB is the launch's local memory. `layout` makes the
-    engine's members, which are nested in `struct` under the name `member`, if it has one.
+    Where `cache_bytes` is set, the rest of the UB is the launch's local memory. The engine's
+    members are nested in `struct` under the name `member`, if it has one.
     """
 
     min_bits: int
@@ -35,15 +34,14 @@ class Kernel(NamedTuple):
     workspace: int
     struct: Struct
     member: str | None
-    layout: Callable[["Elementwise", "Plan"], dict[str, Any]]
 
 
 class Elementwise(NamedTuple):
-    """`tail` holds the operator's own members."""
+    """`own` is what the operator's own members take their values from."""
 
     kernel: Kernel
     elements: int
-    tail: Members
+    own: Any
     unit: str = "element"
 
 
@@ -54,6 +52,22 @@ class Plan(NamedTuple):
     worthwhile: int
     split: Split
     chunk: int
+
+    @property
+    def passes(self) -> int:
+        return ceil_div(self.split.per_core, self.chunk)
+
+    @property
+    def last_pass(self) -> int:
+        return last_piece(self.split.per_core, self.chunk)
+
+    @property
+    def last_core_passes(self) -> int:
+        return ceil_div(self.split.last, self.chunk)
+
+    @property
+    def last_core_last_pass(self) -> int:
+        return last_piece(self.split.last, self.chunk)
 
 
 def plan(problem: Elementwise, platform: Platform) -> Plan:
@@ -79,7 +93,7 @@ def steps(problem: Elementwise, plan: Plan) -> list[str]:
         describe_split(plan.split, problem.elements, plan.worthwhile, GRANULE, unit),
         f"A UB of {plan.platform.ub_bytes} bytes{less} is shared by {kernel.buffers} buffers of "
         f"{kernel.max_bits}-bit elements, so one pass holds {plan.chunk}, in whole 256-byte "
-        f"vectors, and a run takes {ceil_div(plan.split.per_core, plan.chunk)}.",
+        f"vectors, and a run takes {plan.passes}.",
         describe_kernel(kernel),
     ]
 

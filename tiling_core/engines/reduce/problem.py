@@ -3,21 +3,21 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tiling_core.declare.operator import Call
+from tiling_core.declare.call import Call
 from tiling_core.engines.common import check_element_limit
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.hazards import Hazard
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import quote
 from tiling_core.wire.keys import PackedKey
-from tiling_core.wire.structs import Members, Struct
+from tiling_core.wire.structs import Struct
 
 WRONG_AXIS_REDUCED = Hazard(
     "wrong_axis_reduced", "An axis is named twice, and upstream then reduces another one as well."
 )
-MAX_RANK = 8
+MAX_AXES = 8
 MAX_POSITIONS = 9
 
 
@@ -41,11 +41,23 @@ class Kernel(NamedTuple):
 
 
 class Extras(NamedTuple):
-    """An operator's own key fields and members, and a `meanVar` to replace the engine's."""
+    """An operator's own key fields, the source of its own members, and its factor for a mean."""
 
     key_values: tuple[int, ...] = ()
-    members: Members | None = None
+    own: Any = None
     mean_factor: float | None = None
+
+
+class Axes(NamedTuple):
+    """The axes that the tiler reduces (from 0 up, repeats kept), and those that the request named.
+
+    `output` is the inferred shape, or None where inference would refuse although the tiler takes
+    the output that was given.
+    """
+
+    reduced: Sequence[int]
+    output: Shape | None
+    named: Sequence[int] | None = None
 
 
 class Reduction(NamedTuple):
@@ -54,7 +66,7 @@ class Reduction(NamedTuple):
     kernel: Kernel
     element_bytes: int
     shape: Shape
-    axes: Sequence[int]
+    axes: Axes
     dims: list[int]
     padding: int
     extras: Extras
@@ -64,17 +76,15 @@ class Reduction(NamedTuple):
         return math.prod(self.dims[::2])
 
 
-def reduction_of(
-    call: Call, kernel: Kernel, x: Tensor, axes: Sequence[int], extras: Extras
-) -> Reduction:
-    """Bring `x` to canonical form. `axes` are from 0 up, and may repeat."""
+def reduction_of(call: Call, kernel: Kernel, x: Tensor, axes: Axes, extras: Extras) -> Reduction:
+    """Bring `x` to canonical form."""
     shape = x.shape or (1,)
     check_element_limit(x, math.prod(filter(None, shape)))
-    reduced = set(axes)
+    reduced = set(axes.reduced)
     lengths = [1] + [length for length in shape if length != 1]
     marks = [False] + [axis in reduced for axis, length in enumerate(shape) if length != 1]
-    if len(reduced) < len(axes):
-        _mark_repeats(call, shape, axes, marks)
+    if len(reduced) < len(axes.reduced):
+        _mark_repeats(call, shape, axes.reduced, marks)
     dims: list[int] = []
     for length, is_reduced in zip(lengths, marks, strict=False):
         if len(dims) % 2 == is_reduced:

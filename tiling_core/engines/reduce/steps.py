@@ -6,7 +6,7 @@ from tiling_core.engines.reduce.problem import Reduction
 from tiling_core.engines.reduce.tiler import Plan
 from tiling_core.engines.reduce.wire import key_of, uses_nddma
 from tiling_core.model.tensors import show_shape
-from tiling_core.model.wording import counted
+from tiling_core.model.wording import counted, quote
 from tiling_core.wire.keys import describe_key
 
 _REASONS = {
@@ -19,10 +19,9 @@ _REASONS = {
 
 def steps(problem: Reduction, plan: Plan) -> list[str]:
     kinds = ", ".join(f"{n} {'reduced' if i % 2 else 'kept'}" for i, n in enumerate(problem.dims))
-    axes = f"axes {show_shape(sorted(set(problem.axes)))}" if problem.axes else "no axis"
     sentences = [
-        f"The input {show_shape(problem.shape)} is reduced over {axes}. With neighbours of one "
-        f"kind merged, and a kept position first, its positions are: {kinds}."
+        f"The input {show_shape(problem.shape)} is reduced over {_axes(problem)}. With neighbours "
+        f"of one kind merged, and a kept position first, its positions are: {kinds}."
     ]
     if problem.outputs == 0:
         sentences.append("The output is empty: every core is launched and does nothing.")
@@ -36,6 +35,17 @@ def steps(problem: Reduction, plan: Plan) -> list[str]:
         if uses_nddma(problem, plan):
             sentences.append("Rows are shorter than 32 bytes, so the multi-dimensional DMA copies.")
     return [*sentences, f"The key is {describe_key(key_of(problem, plan))}."]
+
+
+def _axes(problem: Reduction) -> str:
+    reduced, named = sorted(set(problem.axes.reduced)), problem.axes.named
+    tiled = f"axes {show_shape(reduced)}" if reduced else "no axis"
+    if not named or [*named] == reduced:
+        return tiled
+    asked = f"axes {quote(named)}"
+    if sorted({axis % len(problem.shape) for axis in named}) == reduced:
+        return f"{asked}, counted from the front {show_shape(reduced)}"
+    return f"{asked}; one element is left, so the tiler treats every axis as reduced"
 
 
 def _budget(plan: Plan) -> str:

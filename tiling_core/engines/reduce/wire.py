@@ -1,48 +1,105 @@
 """The reduction engine's key and struct: writing a plan into them, and reading shares back."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from tiling_core.declare.operator import Launch, Readback
+from tiling_core.declare.template import Figures, Launch, Readback, Shares
 from tiling_core.engines.common import elements_before
 from tiling_core.engines.reduce.cuts import NO_CUT
-from tiling_core.engines.reduce.geometry import BLOCK_BYTES, LINE_BYTES
+from tiling_core.engines.reduce.geometry import BLOCK_BYTES, LINE_BYTES, Budget
 from tiling_core.engines.reduce.problem import MAX_POSITIONS, Reduction
-from tiling_core.engines.reduce.tiler import Plan
+from tiling_core.engines.reduce.tiler import Plan, Sharing
 from tiling_core.model.arith import MIB, f32, round_up
 from tiling_core.model.errors import refuse
 from tiling_core.model.hazards import TILE_EXCEEDS_UB, WORK_NOT_COVERED, WarningItem
 from tiling_core.model.wording import listed
 from tiling_core.wire.keys import KEY_POINTER, Key, KeyFields, PackedKey, Param, flag, number
-from tiling_core.wire.structs import FLOAT, INT32, INT64, UINT64, Member, Struct
+from tiling_core.wire.scalars import FLOAT, INT32, INT64, UINT64
+from tiling_core.wire.structs import Member, Struct
 
 # By the number of canonical positions; 0 stands for an empty input.
 _PATTERNS = {0: 0, 1: 100, 2: 11, 3: 20, 4: 31, 8: 71, 9: 80}
 
+
+class _Figures(NamedTuple):
+    """The struct's values. For an empty output, upstream writes these zeros."""
+
+    sharing: Sharing = Sharing(0, 0, 0, 0, 0, 0)
+    budget: Budget = Budget(0, 0, 0)
+    kept_step: int = 0
+    reduced_step: int = 0
+    outputs: int = 0
+    cores: int = 0
+    uses_nddma: bool = False
+    mean_factor: float = 0.0
+    shape: Sequence[int] = ()
+    strides: Sequence[int] = ()
+    output_strides: Sequence[int] = ()
+    slices: Sequence[int] = ()
+    slice_shape: Sequence[int] = ()
+    slice_strides: Sequence[int] = ()
+
+
+def _figures(figures: Figures) -> _Figures:
+    problem: Reduction = figures.problem
+    plan: Plan = figures.plan
+    mean_factor = problem.extras.mean_factor
+    if not (outputs := problem.outputs):
+        return _Figures(mean_factor=mean_factor or 0.0)
+    dims, tiled, filler = problem.dims, plan.geometry.dims, problem.padding
+    strides, output_strides = [1] * len(dims), [1] * len(dims)
+    for i in range(len(dims) - 1, 0, -1):
+        strides[i - 1] = strides[i] * dims[i]
+        output_strides[i - 1] = output_strides[i] * (1 if i % 2 else dims[i])
+    return _Figures(
+        sharing=plan.sharing,
+        budget=plan.budget,
+        kept_step=plan.kept.step,
+        reduced_step=plan.reduced.step,
+        outputs=outputs,
+        cores=plan.platform.aiv_cores,
+        uses_nddma=uses_nddma(problem, plan),
+        mean_factor=f32(1 / float(math.prod(tiled[1::2]))) if mean_factor is None else mean_factor,
+        shape=tiled,
+        strides=strides,
+        output_strides=[1] if 0 in dims else output_strides,
+        slices=[1] * len(dims),
+        slice_shape=[tiled[0], *dims[1:]],
+        slice_strides=[strides[filler]] * filler + strides[filler:],
+    )
+
+
 _ARRAY = (MAX_POSITIONS,)
 STRUCT = Struct(
     "ReduceOpTilingData",
-    Member(UINT64, "factorACntPerCore", "kept tiles on a core"),
-    Member(UINT64, "factorATotalCnt", "kept tiles in all"),
-    Member(UINT64, "ubFactorA", "steps along the cut kept position in a tile"),
-    Member(UINT64, "factorRCntPerCore", "reduced tiles on a core, for each kept tile"),
-    Member(UINT64, "factorRTotalCnt", "reduced tiles for each kept tile"),
-    Member(UINT64, "ubFactorR", "steps along the cut reduced position in a tile"),
-    Member(UINT64, "groupR", "cores that share one kept tile"),
-    Member(UINT64, "outSize", "elements of the output"),
-    Member(UINT64, "basicBlock", "bytes of one load buffer"),
-    Member(UINT64, "resultBlock", "bytes of one result buffer"),
-    Member(INT32, "coreNum", "vector cores of the part"),
-    Member(INT32, "useNddma", "1 to copy with the multi-dimensional DMA"),
-    Member(FLOAT, "meanVar", "1 over the number of elements reduced into one"),
-    Member(UINT64, "shape", "the canonical shape: kept, reduced, kept and so on", _ARRAY),
-    Member(INT64, "stride", "the input's strides", _ARRAY),
-    Member(INT64, "dstStride", "the output's strides", _ARRAY),
-    Member(UINT64, "sliceNum", "slices of a strided view; 1 here", _ARRAY),
-    Member(UINT64, "sliceShape", "the shape of a slice", _ARRAY),
-    Member(UINT64, "sliceStride", "the strides of a slice", _ARRAY),
+    Member(UINT64, "factorACntPerCore", "kept tiles on a core", "sharing.kept_per_core"),
+    Member(UINT64, "factorATotalCnt", "kept tiles in all", "sharing.kept_tiles"),
+    Member(UINT64, "ubFactorA", "steps along the cut kept position in a tile", "kept_step"),
+    Member(
+        UINT64,
+        "factorRCntPerCore",
+        "reduced tiles on a core, for each kept tile",
+        "sharing.reduced_per_core",
+    ),
+    Member(UINT64, "factorRTotalCnt", "reduced tiles for each kept tile", "sharing.reduced_tiles"),
+    Member(UINT64, "ubFactorR", "steps along the cut reduced position in a tile", "reduced_step"),
+    Member(UINT64, "groupR", "cores that share one kept tile", "sharing.groups"),
+    Member(UINT64, "outSize", "elements of the output", "outputs"),
+    Member(UINT64, "basicBlock", "bytes of one load buffer", "budget.load_bytes"),
+    Member(UINT64, "resultBlock", "bytes of one result buffer", "budget.result_bytes"),
+    Member(INT32, "coreNum", "vector cores of the part", "cores"),
+    Member(INT32, "useNddma", "1 to copy with the multi-dimensional DMA", "uses_nddma"),
+    Member(FLOAT, "meanVar", "1 over the number of elements reduced into one", "mean_factor"),
+    Member(UINT64, "shape", "the canonical shape: kept, reduced, kept and so on", "shape", _ARRAY),
+    Member(INT64, "stride", "the input's strides", "strides", _ARRAY),
+    Member(INT64, "dstStride", "the output's strides", "output_strides", _ARRAY),
+    Member(UINT64, "sliceNum", "slices of a strided view; 1 here", "slices", _ARRAY),
+    Member(UINT64, "sliceShape", "the shape of a slice", "slice_shape", _ARRAY),
+    Member(UINT64, "sliceStride", "the strides of a slice", "slice_strides", _ARRAY),
+    source=_figures,
+    zeroed=True,
 )
-_ALL_ZERO = {m.name: [0] * MAX_POSITIONS if m.dims else 0 for m in STRUCT.members}
 
 
 def _loop_counts(positions: int) -> dict[int, range]:
@@ -101,18 +158,17 @@ def key_of(problem: Reduction, plan: Plan) -> Key:
 
 
 def launch(problem: Reduction, plan: Plan) -> Launch:
-    kernel, extras, outputs = problem.kernel, problem.extras, problem.outputs
-    members: dict[str, Any] = _members(problem, plan) if outputs else {**_ALL_ZERO}
-    if extras.mean_factor is not None:
-        members["meanVar"] = extras.mean_factor
-    if kernel.member:
-        members = {kernel.member: members, **(extras.members or {})}
+    kernel, outputs = problem.kernel, problem.outputs
     shared, workspace = plan.sharing.groups > 1, 16 * MIB
     if shared:
         workspace += plan.platform.aiv_cores * round_up(outputs * kernel.max_bytes, LINE_BYTES)
-    key, warnings = key_of(problem, plan), _warnings(plan) if outputs else []
     return Launch(
-        key, plan.sharing.cores, [workspace], kernel.struct, members, warnings, int(shared)
+        key=key_of(problem, plan),
+        block_dim=plan.sharing.cores,
+        workspaces=[workspace],
+        struct=kernel.struct,
+        warnings=_warnings(plan) if outputs else [],
+        schedule_mode=int(shared),
     )
 
 
@@ -144,38 +200,13 @@ def uses_nddma(problem: Reduction, plan: Plan) -> bool:
     return step * math.prod(dims[position + 2 :: 2]) <= block
 
 
-def _members(problem: Reduction, plan: Plan) -> dict[str, Any]:
-    dims, tiled, sharing = problem.dims, plan.geometry.dims, plan.sharing
-    count, unused = len(dims), [0] * (MAX_POSITIONS - len(dims))
-    strides, output_strides = [1] * count + unused, [1] * count + unused
-    for i in range(count - 1, 0, -1):
-        strides[i - 1] = strides[i] * dims[i]
-        output_strides[i - 1] = output_strides[i] * (1 if i % 2 else dims[i])
-    filler, is_empty = problem.padding, 0 in dims
-    return {
-        "factorACntPerCore": sharing.kept_per_core,
-        "factorATotalCnt": sharing.kept_tiles,
-        "ubFactorA": plan.kept.step,
-        "factorRCntPerCore": sharing.reduced_per_core,
-        "factorRTotalCnt": sharing.reduced_tiles,
-        "ubFactorR": plan.reduced.step,
-        "groupR": sharing.groups,
-        "outSize": problem.outputs,
-        "basicBlock": plan.budget.load_bytes,
-        "resultBlock": plan.budget.result_bytes,
-        "coreNum": plan.platform.aiv_cores,
-        "useNddma": int(uses_nddma(problem, plan)),
-        "meanVar": f32(1 / float(math.prod(tiled[1::2]))),
-        "shape": tiled + [0] * (MAX_POSITIONS - len(tiled)),
-        "stride": strides,
-        "dstStride": [1] + [0] * (MAX_POSITIONS - 1) if is_empty else output_strides,
-        "sliceNum": [1] * count + unused,
-        "sliceShape": [tiled[0], *dims[1:], *unused],
-        "sliceStride": [strides[filler]] * filler + strides[filler:],
-    }
+def shares(problem: Reduction, tiling: Readback) -> Shares:
+    if elements := math.prod(problem.shape):
+        return Shares(_elements_by_core(problem, tiling), elements)
+    return Shares(_elements_by_core(problem, tiling), problem.outputs, "output elements")
 
 
-def shares(problem: Reduction, tiling: Readback) -> list[int]:
+def _elements_by_core(problem: Reduction, tiling: Readback) -> list[int]:
     """Count the elements in each core's kept tiles times those in its reduced tiles."""
     members = tiling.decoded.get(problem.kernel.member or "", tiling.decoded)
     dims, groups = [length for length in members["shape"] if length], members["groupR"]

@@ -1,0 +1,1 @@
+"""What FlashAttn and FlashAttnMetadata must agree on."""

@@ -1,0 +1,21 @@
+"""MaskedScale: inference is stricter about the mask than the tiler is."""
+
+from tiling_core.declare.call import Call
+from tiling_core.engines.broadcast.problem import broadcast_shape
+from tiling_core.model.errors import refusal
+from tiling_core.model.tensors import Tensor
+from tiling_core.ops.elementwise._shapes import LOOSE_HAZARDS, Agreed, differs, pair_loosely
+from tiling_core.ops.elementwise._table import declare
+
+
+def _shapes(call: Call, inputs: list[Tensor]) -> Agreed:
+    x, mask = inputs
+    agree = x.shape == mask.shape or x.elements == mask.elements == 1
+    if given := call.given_output:
+        pair_loosely(call, inputs, given)
+    elif not agree:
+        raise refusal(differs(call, mask, x))
+    return given or x, broadcast_shape(inputs) if agree else None
+
+
+OPERATOR = declare(__file__, shapes=_shapes, hazards=LOOSE_HAZARDS)
