@@ -1,0 +1,1 @@
+"""The toolkit's matmul tiling library: settings in, the members of a `TCubeTiling` out."""

@@ -1,0 +1,111 @@
+"""What a caller tells the toolkit's matmul tiling library through its setters."""
+
+from typing import NamedTuple
+
+from tiling_core.model.arith import KIB
+from tiling_core.model.formats import FRACTAL_NZ, ND
+from tiling_core.model.platforms import A2, A3, Platform
+from tiling_core.model.tensors import Tensor
+
+NZ = "NZ"
+UNSET = -1
+
+
+class Axes(NamedTuple):
+    """One figure for each axis of C[m, n] = A[m, k] B[k, n]."""
+
+    m: int
+    n: int
+    k: int
+
+
+NOT_SET = Axes(UNSET, UNSET, UNSET)
+
+
+class Layout(NamedTuple):
+    """The extents of an operand of a batched call. For C, `head_size` counts columns."""
+
+    batch: int = 0
+    sequence: int = 0
+    heads: int = 0
+    groups: int = 0
+    head_size: int = 0
+
+
+class Operand(NamedTuple):
+    """A, B, C or the bias. One that is `held` lies in L1 already, in space that the caller owns."""
+
+    dtype: str = "float32"
+    format: str = ND
+    transposed: bool = False
+    held: bool = False
+
+
+def operand_of(tensor: Tensor, transposed: bool = False) -> Operand:
+    return Operand(tensor.dtype, NZ if tensor.format == FRACTAL_NZ else ND, transposed)
+
+
+class Buffers(NamedTuple):
+    """The bytes that the library may plan with, and whether it takes the chip for an A2 or A3."""
+
+    l1: int
+    l0a: int
+    l0b: int
+    l0c: int
+    ub: int
+    bias_table: int
+    is_a2: bool
+
+
+# Constructed without a platform, the library assumes an Ascend910B1 on any chip.
+DEFAULT_BUFFERS = Buffers(
+    512 * KIB - 256, 64 * KIB, 64 * KIB, 128 * KIB, 192 * KIB - 256, KIB, True
+)
+
+
+def buffers_of(platform: Platform) -> Buffers:
+    is_a2 = platform.family in (A2, A3)
+    return Buffers(
+        l1=platform.l1_bytes,
+        l0a=platform.l0a_bytes,
+        l0b=platform.l0b_bytes,
+        l0c=platform.l0c_bytes,
+        ub=platform.ub_bytes,
+        # Quirk: the library knows the bias table of A2 and A3 alone.
+        bias_table=DEFAULT_BUFFERS.bias_table if is_a2 else 0,
+        is_a2=is_a2,
+    )
+
+
+class Settings(NamedTuple):
+    """`matrices` is SetOrgShape, with A's K; `b_depth` is B's, where that is another.
+
+    `shape` is SetShape, the part to multiply; None stands for all of the matrices. `cores` is
+    SetDim. `fix_split` asks for a base block, and `align_n` for a multiple of a held B's columns.
+    `iterate_order` is SetTraverse: 0 for M first, 1 for N first. `norm_config` is the Norm
+    template in place of MDL, and `normal_batches` says that the layouts are SetBatchInfoForNormal's.
+    """
+
+    matrices: Axes
+    a: Operand
+    b: Operand
+    c: Operand = Operand()
+    bias: Operand | None = None
+    buffers: Buffers = DEFAULT_BUFFERS
+    cores: int = 1
+    shape: Axes | None = None
+    b_depth: int | None = None
+    single_shape: Axes = NOT_SET
+    fix_split: Axes = NOT_SET
+    align_n: int = UNSET
+    split_k: bool = False
+    iterate_order: int | None = None
+    dequant_tensor: bool = False
+    outer_product: bool = False
+    norm_config: bool = False
+    sparse: bool = False
+    a_layout: Layout = Layout()
+    b_layout: Layout = Layout()
+    c_layout: Layout = Layout()
+    normal_batches: bool = False
+    batch_count: int = 0
