@@ -1,0 +1,169 @@
+"""What the operators that move data share, with softmax and arg-max: scope, rules and dealing.
+
+An operator's check starts with `check_scope`. A required input, the dtype rows, plain formats and
+the usual storage have been seen to by then.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tiling_core.declare.call import Call
+from tiling_core.declare.rules import check_single_element, read_axis, shape_fault
+from tiling_core.declare.scope import check_core_limits, check_ub_range, unbuilt
+from tiling_core.model.arith import KIB, MIB, runs
+from tiling_core.model.errors import Fault, refusal, refuse
+from tiling_core.model.platforms import A2, A3
+from tiling_core.model.tensors import Shape, Tensor, show_shape
+from tiling_core.model.wording import counted
+
+# The families on which CANN tiles these operators with closed code.
+CLOSED = (A2, A3)
+WORKSPACE_BYTES = 16 * MIB
+# A copy between memory and UB moves whole blocks.
+BLOCK_BYTES = 32
+INDEX_DTYPES = ("int32", "int64")
+
+# Within these bounds, no formula overflows 64 bits or outruns an array with a slot for each core.
+MAX_CORES = 72
+MAX_TENSORS = 2048
+_MAX_AXES = 16
+_ELEMENT_BITS = 48
+_LEAST_UB_BYTES, _MOST_UB_BYTES, _UB_STEP_BYTES = 128 * KIB, 256 * KIB, 256
+
+
+def check_scope(call: Call, most_cores: int = MAX_CORES) -> None:
+    """Decline a platform, or a tensor of the request, that is outside the bounds."""
+    platform = call.platform
+    check_core_limits(platform, vectors=most_cores)
+    check_ub_range(platform, _LEAST_UB_BYTES, _MOST_UB_BYTES)
+    if platform.ub_bytes % _UB_STEP_BYTES:
+        what = f"ub_bytes is {platform.ub_bytes}, not a multiple of {_UB_STEP_BYTES}"
+        raise unbuilt("/platform/ub_bytes", what)
+    for side, first, lists in (
+        ("inputs", call.inputs, call.lists),
+        ("outputs", call.outputs or {}, call.output_lists),
+    ):
+        for name, tensor in first.items():
+            if name in lists:
+                check_list_length(len(lists[name]), f"/{side}/{name}", name)
+            for item in lists.get(name) or (tensor,):
+                if excess := _excess(item.shape):
+                    raise unbuilt(f"{item.pointer}/shape", f"{item.name} has {excess}")
+
+
+def check_inferred(shape: Shape, pointer: str, name: str = "y") -> None:
+    """Decline an output that can outgrow the inputs. `pointer` is what makes it so large."""
+    if excess := _excess(shape):
+        raise unbuilt(pointer, f"{name} would have {excess}")
+
+
+def _excess(shape: Shape) -> str:
+    if len(shape) > _MAX_AXES:
+        return f"{len(shape)} axes, above {_MAX_AXES}"
+    if (math.prod(shape) or math.prod(filter(None, shape))) >> _ELEMENT_BITS:
+        return (
+            f"the shape {show_shape(shape)}, whose non-zero dimensions multiply to "
+            f"2^{_ELEMENT_BITS} or more"
+        )
+    return ""
+
+
+def check_list_length(length: int, pointer: str, name: str) -> None:
+    if length > MAX_TENSORS:
+        raise unbuilt(pointer, f"{name} is a list of {length} tensors, above {MAX_TENSORS}")
+
+
+def decline_empty(tensor: Tensor) -> None:
+    if 0 in tensor.shape:
+        raise unbuilt(f"{tensor.pointer}/shape", f"{shown(tensor)} is empty")
+
+
+def shown(tensor: Tensor) -> str:
+    """Give "x [3, 4]"."""
+    return f"{tensor.name} {show_shape(tensor.shape)}"
+
+
+def axis_from_input(call: Call, name: str, tensor: Tensor, rank: int | None = None) -> int:
+    """Read the input that names an axis of `tensor`, or one of `rank` axes if that is given."""
+    check_single_element(call.inputs[name])
+    return _axis_of(tensor, rank, call.content(name)[0], f"/inputs/{name}/value")
+
+
+def axis_from_attr(call: Call, name: str, tensor: Tensor, rank: int | None = None) -> int:
+    """Read the attribute that names an axis of `tensor`, or one of `rank` axes if that is given."""
+    return _axis_of(tensor, rank, call.attrs[name], f"/attrs/{name}")
+
+
+def _axis_of(tensor: Tensor, rank: int | None, axis: int, pointer: str) -> int:
+    rank = len(tensor.shape) if rank is None else rank
+    return axis % rank if -rank <= axis < rank else read_axis(axis, rank, pointer, shown(tensor))
+
+
+def integers_from_input(call: Call, name: str) -> Sequence[int]:
+    """Read an input of rank 1 whose content the tiler needs, such as a shape or a list of sizes."""
+    if len(call.inputs[name].shape) != 1:
+        raise refuse(*shape_fault(call.inputs[name], "have rank 1"))
+    return call.content(name)
+
+
+def check_output_count(call: Call, name: str, count: int) -> None:
+    """Refuse a given list of outputs that is not as long as the inferred one."""
+    if (given := call.output_lists.get(name)) and len(given) != count:
+        message = (
+            f"{name} has {counted(len(given), 'tensor')}, but {call.op} makes {count} here; give "
+            "them all, or leave outputs out"
+        )
+        raise refuse(f"/outputs/{name}", message)
+
+
+def shapes_differ(given: Tensor, source: Tensor, rule: str = "have the same shape") -> list[Fault]:
+    """Blame both a given output and the input whose shape it must have."""
+    message = f"{given.name} is {show_shape(given.shape)} and {source.name} is "
+    message += f"{show_shape(source.shape)}, but they must {rule}"
+    return [Fault(f"{tensor.pointer}/shape", message) for tensor in (given, source)]
+
+
+def check_same_shape(given: Tensor | None, source: Tensor) -> None:
+    """Refuse a given output that has not exactly the shape of an input."""
+    if given and given.shape != source.shape:
+        raise refusal(*shapes_differ(given, source))
+
+
+def in_runs(count: int, per_core: int) -> list[int]:
+    """Give each core's share where cores take runs in turn: 10 in runs of 4 -> [4, 4, 2]."""
+    whole, rest = divmod(count, per_core)
+    return runs(whole + 1, per_core, rest) if rest else [per_core] * whole
+
+
+class Deal(NamedTuple):
+    """`cores` cores get `each` units, and the first `extra` of them one more."""
+
+    cores: int
+    each: int
+    extra: int
+
+    @property
+    def most(self) -> int:
+        return self.each + 1 if self.extra else self.each
+
+    @property
+    def shares(self) -> list[int]:
+        return [self.each + 1] * self.extra + [self.each] * (self.cores - self.extra)
+
+
+def deal(count: int, cores: int) -> Deal:
+    """Deal units like cards: 10 to 4 cores -> 3 3 2 2."""
+    return Deal(cores, *divmod(count, cores))
+
+
+def describe_deal(dealt: Deal, unit: str, taker: str = "core") -> str:
+    """Give "10 tiles are dealt to 4 cores: 3 each to the first 2, and 2 to the rest"."""
+    count = dealt.cores * dealt.each + dealt.extra
+    if dealt.cores == 1:
+        return f"one {taker} takes the {counted(count, unit)}"
+    verb = "is" if count == 1 else "are"
+    start = f"{counted(count, unit)} {verb} dealt to {counted(dealt.cores, taker)}"
+    if not dealt.extra:
+        return f"{start}, {dealt.each} each"
+    return f"{start}: {dealt.most} each to the first {dealt.extra}, and {dealt.each} to the rest"
