@@ -40,6 +40,21 @@ class Call:
     faults: list[Fault] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)
 
+    def copy(self) -> "Call":
+        """Copy a sound call, so that a check may change the copy's dicts and lists."""
+        return Call(
+            op=self.op,
+            platform=self.platform,
+            attrs=self.attrs.copy(),
+            deterministic=self.deterministic,
+            inputs=self.inputs.copy(),
+            lists=self.lists.copy(),
+            outputs=None if self.outputs is None else self.outputs.copy(),
+            output_lists=self.output_lists.copy(),
+            rows=self.rows,
+            warnings=self.warnings.copy(),
+        )
+
     @property
     def given_output(self) -> Tensor | None:
         """The output of an operator that has just one, if the request gave it."""

@@ -32,9 +32,14 @@ _KEY_TEXT = re.compile(r"\s*(?:([0-9]{1,20})|0[xX]([0-9a-fA-F]{1,16}))\s*")
 _KEY_LIMIT = 2**64 - 1
 
 
+def check_decode_form(body: object) -> dict[str, Any]:
+    """Give the body as plain data, but for the request in it."""
+    return check_record(body, "", "a decode request", _FIELDS)
+
+
 def decode_dump(op: Operator, body: object) -> dict[str, Any]:
     """Answer the body of POST /decode/{op}, checking its form too."""
-    fields = check_record(body, "", "a decode request", _FIELDS)
+    fields = check_decode_form(body)
     key, dump = fields.get("tiling_key"), fields.get("tiling_data")
     if key is None and dump is None and not {"request", "block_dim"} <= fields.keys():
         raise refuse(DATA_POINTER, 'there is nothing to decode: give "tiling_data" or "tiling_key"')
@@ -106,7 +111,7 @@ def _tile(op: Operator, request: object) -> Tiling:
     try:
         return run(op, check_form(request))
     except TilingError as error:
-        raise error.moved(lambda pointer: f"/request{pointer}") from None
+        raise error.below("/request") from None
 
 
 def _differences(expected: Tiling, given: dict[str, Any], found: Found | None) -> Iterator[Any]:

@@ -34,6 +34,10 @@ class TilingError(Exception):
         errors: list[ErrorItem] = [{**e, "pointer": new_pointer(e["pointer"])} for e in self.errors]
         return TilingError(self.code, errors)
 
+    def below(self, pointer: str) -> "TilingError":
+        """Give the same refusal, for a request that stands at `pointer` in a larger body."""
+        return self.moved(lambda inner: pointer + inner)
+
 
 class Fault(NamedTuple):
     """One broken rule. The message gives the value received, the rule, and a way out."""

@@ -1,0 +1,1 @@
+"""Tiling every point of a range of shapes, with memory that does not grow with the points."""
