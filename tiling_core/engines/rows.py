@@ -128,6 +128,18 @@ def in_even_passes(length: int, most: int, granule: int = 1) -> Passes:
     return in_passes(length, round_up(ceil_div(length, ceil_div(length, most)), granule))
 
 
+class Fit(NamedTuple):
+    """`room` bytes of the UB hold `rows` rows, at `row_bytes` each with their working buffers."""
+
+    room: int
+    row_bytes: int
+    rows: int
+
+
+def fit_rows(room: int, row_bytes: int) -> Fit:
+    return Fit(room, row_bytes, max(room, 0) // row_bytes)
+
+
 def most_that_fit(cost: Callable[[int], int], room: int, limit: int) -> int:
     """Give the largest count up to `limit` whose `cost`, which only rises, is in `room`; or 0."""
     return bisect_right(range(1, limit + 1), room, key=cost)
@@ -169,6 +181,11 @@ def describe_fit(room: int, row_bytes: int, fit: int) -> str:
         f"With its working buffers a row takes {row_bytes} of the {room} bytes that the UB has "
         f"for rows, so a pass can hold {counted(fit, 'row')}."
     )
+
+
+def describe_misfit(fit: Fit) -> str:
+    """Give the reason why a template that loads whole rows declines."""
+    return f"a row takes {fit.row_bytes} bytes, and the UB has {max(fit.room, 0)} for rows"
 
 
 def describe_passes(passes: Passes, whose: str = "A core's share", unit: str = "row") -> str:
