@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import PART, tensor, tiling_of
+from tiling_core.engines.attention.division import Policy, divide
 from tiling_core.inspect.explain import explain_tiling
 from tiling_core.model.arith import ceil_div
-from tiling_core.ops.attention.flash_attn_metadata.schedule import _divide
 
 UNLIMITED = 2**32 - 1
 
@@ -160,5 +160,5 @@ def test_looking_up_a_limit_gives_what_walking_to_it_gives(request, split):
     blocks = live_blocks(request, work.blocks.geometry.height, work.blocks.geometry.width)
     for heads in work.sections:
         if cores := min(request["platform"]["aic_cores"], work.blocks.count_in(heads)):
-            stops = _divide(work.blocks, heads, cores, split)
+            stops = divide(work.blocks, heads, cores, Policy(split))
             assert [stop.position for stop in stops] == walk(blocks, heads, cores, split)

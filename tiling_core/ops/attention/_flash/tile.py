@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from tiling_core.model.hazards import Hazard
 from tiling_core.ops.attention._flash.attrs import WINDOW
 
 
@@ -18,6 +19,10 @@ SQUARE = Tile("square", 64, 128)
 WIDE = Tile("wide", 32, 256)
 # The kernel is compiled for this many vector cores to a cube core.
 VECTORS_PER_CUBE = 2
+
+TILE_MISMATCH = Hazard(
+    "tile_mismatch", "The schedule is made for other blocks than the attention kernel would use."
+)
 
 
 def choose_tile(head_size: int, longest_q: int, longest_kv: int, reach: float) -> tuple[Tile, str]:

@@ -1,13 +1,13 @@
 """A schedule in sentences, and each core's blocks read back from the records."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 
-from tiling_core.declare.grid import GRID_ROWS, Grid, GridRow, sample
+from tiling_core.declare.grid import Grid
 from tiling_core.declare.template import Readback, Shares
+from tiling_core.engines.attention.geometry import block_cost
+from tiling_core.engines.attention.readback import Stretch, grid_from, shares_from
 from tiling_core.model.arith import MIB
 from tiling_core.model.wording import counted
-from tiling_core.ops.attention.flash_attn_metadata.blocks import block_cost
 from tiling_core.ops.attention.flash_attn_metadata.problem import CACHE_BYTES, Workload
 from tiling_core.ops.attention.flash_attn_metadata.schedule import (
     BLOCKS_TO_SAVE,
@@ -31,7 +31,7 @@ def steps(work: Workload, plan: Plan) -> list[str]:
     makespan = sum(max(stop.load for stop in section.stops) for section in sections)
     if makespan == 0:
         return [*sentences, "There is nothing to do, so no core gets work."]
-    rows = {(n, merge.task) for n, section in enumerate(sections) for merge in section.merges}
+    rows = {(n, merge.split) for n, section in enumerate(sections) for merge in section.merges}
     sentences.append(_choice(work, plan))
     if rows:
         vectors = counted(max(len(section.merges) for section in sections), "vector core")
@@ -63,45 +63,17 @@ def _choice(work: Workload, plan: Plan) -> str:
     )
 
 
-def _spans(work: Workload, tiling: Readback) -> Iterator[tuple[int, int, int]]:
-    """Give the two end points and the core of each cube record that holds a live block."""
+def _stretches(tiling: Readback) -> Iterator[Stretch]:
     for records in tiling.decoded["faMetadata"]:
         for core, record in enumerate(records):
-            start = work.blocks.point_of((record["bn2Start"], record["mStart"], record["s2Start"]))
-            end = work.blocks.point_of((record["bn2End"], record["mEnd"], record["s2End"]))
-            if start < end:
-                yield start, end, core
+            start = record["bn2Start"], record["mStart"], record["s2Start"]
+            yield Stretch(core, start, (record["bn2End"], record["mEnd"], record["s2End"]))
 
 
 def shares(work: Workload, tiling: Readback) -> Shares:
-    loads = [0] * max(map(len, tiling.decoded["faMetadata"]))
-    for start, end, core in _spans(work, tiling):
-        loads[core] += end - start
-    return Shares(loads, work.blocks.total_cost, "cost units")
+    cores = max(map(len, tiling.decoded["faMetadata"]))
+    return shares_from(work.blocks, _stretches(tiling), cores)
 
 
 def grid(work: Workload, tiling: Readback) -> Grid:
-    """Give an even sample of the live rows, with room kept for the split ones."""
-    blocks, spans = work.blocks, [*_spans(work, tiling)]
-    ends = [end for _, end, _ in spans]
-    split = sorted(
-        {
-            blocks.point_of((record["bn2Idx"], record["mIdx"], 0))
-            for records in tiling.decoded["fdMetadata"]
-            for record in records
-        }
-    )
-    chosen = {split[index] for index in sample(len(split), GRID_ROWS // 3)}
-    room = GRID_ROWS if blocks.total_rows <= GRID_ROWS else GRID_ROWS - len(chosen)
-    chosen.update(map(blocks.nth_row, sample(blocks.total_rows, room)))
-    rows = []
-    for point in sorted(chosen):
-        head, row, start, end = blocks.row_at(point)
-        runs = []
-        for low, high, core in spans[bisect_right(ends, start) : bisect_right(ends, end - 1) + 1]:
-            first = blocks.firsts[row] + (max(low, start) - start) // blocks.costs[row]
-            last = blocks.firsts[row] - (start - min(high, end)) // blocks.costs[row]
-            runs.append((first, last, core))
-        rows.append(GridRow(f"head {head}, row {blocks.numbers[row]}", runs, len(runs) > 1))
-    caption = f"Live blocks of {blocks.geometry.height} x {blocks.geometry.width}, by cube core"
-    return Grid(caption, "KV block", max(blocks.ends, default=0), rows, blocks.total_rows)
+    return grid_from(work.blocks, _stretches(tiling))

@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tiling_core.declare.call import Call
+from tiling_core.engines.attention.blocks import Blocks
+from tiling_core.engines.attention.geometry import Geometry, Window
+from tiling_core.engines.attention.rows import MAX_ROWS
 from tiling_core.model.arith import MIB, signed, unsigned
 from tiling_core.model.errors import TilingError, refuse
 from tiling_core.model.hazards import VALUE_WRAPPED, WORK_NOT_COVERED
 from tiling_core.ops.attention._flash.attrs import CAUSAL, NO_MASK, WINDOW
 from tiling_core.ops.attention._flash.tile import Tile, choose_tile
-from tiling_core.ops.attention.flash_attn_metadata.blocks import Blocks, Geometry
 from tiling_core.ops.attention.flash_attn_metadata.rules import Lengths
 
 MAX_HEADS = 2**17
-MAX_ROWS = 2**18
 MAX_SECTIONS = 512
 MAX_OUTPUT_BYTES = 4 * MIB
 CACHE_BYTES = 96 * MIB
@@ -29,6 +30,7 @@ class Workload(NamedTuple):
     why: str
     batch: int
     query_heads: int
+    has_work: bool
     blocks: Blocks
     sections: list[range]
     output_words: int | None
@@ -51,25 +53,32 @@ def read_workload(call: Call, q: Lengths | None, kv: Lengths | None) -> Workload
         group=attrs["num_heads_q"] // kv_heads,
         height=tile.rows * (call.platform.aiv_cores // call.platform.aic_cores),
         width=tile.tokens,
-        mask_mode=attrs["mask_mode"],
-        left=left,
-        right=right,
+        window=_window(attrs["mask_mode"], left, right),
         head_first=attrs["layout_q"] == "BNSD",
     )
     source = f"/inputs/{q.source}" if q else "/attrs/max_seqlen_q"
     lines = _lines(call, geometry, query_lengths, source)
     sections = [range(batch * kv_heads)]
-    if max(lines, default=0) > geometry.height and any(map(min, lines, kv_lengths)):
+    has_work = any(map(min, lines, kv_lengths))
+    if has_work and max(lines) > geometry.height:
         tokens = [*map(sum, zip(query_lengths, kv_lengths, strict=True))]
         sections = _sections(tokens, attrs, call.platform.aic_cores, source)
     blocks = Blocks(geometry, query_lengths, kv_lengths)
     words = given.shape[0] if (given := call.given_output) else None
-    return Workload(tile, why, batch, attrs["num_heads_q"], blocks, sections, words)
+    return Workload(tile, why, batch, attrs["num_heads_q"], has_work, blocks, sections, words)
 
 
 def too_large(pointer: str, size: str, limit: int, what: str) -> TilingError:
     message = f"{size} is past this service's limit for one schedule, which is {limit} {what}"
     return refuse(pointer, message, code="not_covered")
+
+
+def _window(mask_mode: int, left: int, right: int) -> Window | None:
+    if mask_mode == CAUSAL:
+        return Window(left, 0, left_from_end=False, right_from_end=True)
+    if mask_mode == WINDOW:
+        return Window(left, right, left_from_end=True, right_from_end=True)
+    return None
 
 
 def _narrowed(call: Call, name: str) -> Any:
@@ -101,7 +110,7 @@ def _lines(call: Call, geometry: Geometry, query_lengths: Sequence[int], source:
         call.warnings.append(WORK_NOT_COVERED.warning("the lines cut off are not scheduled"))
         lines = [unsigned(count, 32) for count in lines]
     height = geometry.height
-    if (rows := -sum([-count // height for count in lines])) > MAX_ROWS:
+    if (rows := sum([(count + height - 1) // height for count in lines])) > MAX_ROWS:
         raise too_large(source, f"{rows} rows of {height} query lines", MAX_ROWS, "rows")
     return lines
 

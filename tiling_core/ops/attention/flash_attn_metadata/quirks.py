@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from tiling_core.declare.call import Call
 from tiling_core.model.hazards import VALUE_WRAPPED, Hazard, WarningItem
 from tiling_core.ops.attention._flash.attrs import CAUSAL
-from tiling_core.ops.attention._flash.tile import VECTORS_PER_CUBE, kernel_tile
+from tiling_core.ops.attention._flash.tile import TILE_MISMATCH, VECTORS_PER_CUBE, kernel_tile
 from tiling_core.ops.attention.flash_attn_metadata.problem import Workload
 
-TILE_MISMATCH = Hazard(
-    "tile_mismatch", "The schedule is made for other blocks than FlashAttn's kernel would use."
-)
 END_PAST_LAST_HEAD = Hazard(
     "end_past_last_head", "There is no work, and the one record ends at a head that does not exist."
 )
@@ -36,9 +33,9 @@ def find_quirks(call: Call, work: Workload) -> Iterator[WarningItem]:
             "wrong grid"
         )
     heads, end = work.batch * geometry.kv_heads, work.batch * work.query_heads - 1
-    if not work.blocks.has_work and end >> 32:
+    if not work.has_work and end >> 32:
         yield VALUE_WRAPPED.warning(f"bn2End should be {end}, which does not fit uint32_t")
-    if not work.blocks.has_work and not 0 <= end <= heads:
+    if not work.has_work and not 0 <= end <= heads:
         yield END_PAST_LAST_HEAD.warning(
             f"there is nothing to do, and upstream ends the work at head {end % 2**32} of {heads}; "
             "the kernel can look up the lengths of sequences that do not exist"

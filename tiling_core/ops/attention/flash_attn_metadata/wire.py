@@ -125,8 +125,8 @@ def _cube_records(section: Section) -> list[tuple[int, ...]]:
 
 def _vector_records(section: Section) -> list[tuple[int, ...]]:
     return [
-        (task.head, task.row, task.slot, task.parts, first_line, lines)
-        for task, first_line, lines in section.merges
+        (split.head, split.row, split.slot, split.parts, first_line, lines)
+        for split, first_line, lines in section.merges
     ]
 
 
