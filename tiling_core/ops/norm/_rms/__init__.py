@@ -1,0 +1,1 @@
+"""What RmsNorm, GemmaRmsNorm and the two forms of AddRmsNorm share."""
