@@ -1,34 +1,36 @@
-"""`tiling_core.tile` over HTTP, for one request or many."""
+"""The functions of `tiling_core` over HTTP, for one request or many."""
 
-import base64
 import dataclasses
-import json
-from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping
-from typing import Any, Self
-from urllib.parse import quote
+import inspect
+from collections.abc import (
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Mapping,
+)
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from tiling_client import calls
+from tiling_client.answers import read_result
 from tiling_client.transport import (
     BATCH_BYTES,
     BATCH_LINES,
     RETRIES,
     TIMEOUT_SECONDS,
     AsyncTransport,
-    Params,
-    ServiceError,
+    Call,
     Transport,
 )
 from tiling_core import TilingError, TilingResult
-from tiling_core.declare.examples import Request
-from tiling_core.model.values import spell_float
-from tiling_core.request.form import check_case, check_form, check_string
-from tiling_core.request.registry import find_operator
+from tiling_core.request.form import check_case
 
-_RESULT_FIELDS = frozenset(field.name for field in dataclasses.fields(TilingResult))
-# Past every range, and still short enough for Python to print.
-_HUGE = 10**400
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 Case = Mapping[str, Any]
-Fields = Mapping[str, Any] | None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,6 +41,41 @@ class BatchAnswer:
     id: str | int | None
     result: TilingResult | None
     error: TilingError | None
+
+
+def _blocking(
+    build: Callable[_Arguments, Call[_Result]],
+) -> Callable[Concatenate["Client", _Arguments], _Result]:
+    """Make a method of `Client` from a function of `calls`."""
+
+    def method(self: "Client", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        return self._transport.send(build(*args, **kwargs))
+
+    _present_as(method, build)
+    return method
+
+
+def _awaitable(
+    build: Callable[_Arguments, Call[_Result]],
+) -> Callable[Concatenate["AsyncClient", _Arguments], Coroutine[Any, Any, _Result]]:
+    """Make a method of `AsyncClient` from a function of `calls`."""
+
+    async def method(
+        self: "AsyncClient", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs
+    ) -> _Result:
+        return await self._transport.send(build(*args, **kwargs))
+
+    _present_as(method, build)
+    return method
+
+
+def _present_as(method: Any, build: Callable[..., object]) -> None:
+    """Let `help` and `inspect` show the function's own name, text and parameters."""
+    receiver = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
+    parameters = inspect.signature(build).parameters.values()
+    method.__signature__ = inspect.Signature([receiver, *parameters])
+    method.__name__ = method.__qualname__ = build.__name__
+    method.__doc__ = build.__doc__
 
 
 class Client:
@@ -58,31 +95,19 @@ class Client:
     ) -> None:
         self._transport = Transport(url, token, timeout, retries)
 
-    def tile(
-        self,
-        op: str,
-        platform: str | Fields = None,
-        inputs: Fields = None,
-        outputs: Fields = None,
-        attrs: Fields = None,
-        *,
-        decoded: bool = True,
-        **unknown: object,
-    ) -> TilingResult:
-        """The same call and result as `tiling_core.tile`."""
-        request = {"platform": platform, "inputs": inputs, "outputs": outputs, "attrs": attrs}
-        body, _ = self._transport.request(*_tile_call(op, request | unknown, decoded))
-        return _read_result(body)
+    tile = _blocking(calls.tile)
+    explain = _blocking(calls.explain)
+    decode = _blocking(calls.decode)
 
     def batch(
         self, cases: Iterable[Case], *, decoded: bool = True, size: int = BATCH_LINES
     ) -> Iterator[BatchAnswer]:
         """Answer each `{"id"?, "op", "request"}` once and in order, sending `size` at a time."""
-        chunk = _Chunk(size)
+        chunk, params = _Chunk(size), calls.decoded_params(decoded)
         for case in cases:
             if chunk.add(case):
-                yield from chunk.take(self._transport.batch(chunk.lines, _params(decoded)))
-        yield from chunk.take(self._transport.batch(chunk.lines, _params(decoded)))
+                yield from chunk.take(self._transport.batch(chunk.lines, params))
+        yield from chunk.take(self._transport.batch(chunk.lines, params))
 
     def close(self) -> None:
         self._transport.http.close()
@@ -106,21 +131,9 @@ class AsyncClient:
     ) -> None:
         self._transport = AsyncTransport(url, token, timeout, retries)
 
-    async def tile(
-        self,
-        op: str,
-        platform: str | Fields = None,
-        inputs: Fields = None,
-        outputs: Fields = None,
-        attrs: Fields = None,
-        *,
-        decoded: bool = True,
-        **unknown: object,
-    ) -> TilingResult:
-        request = {"platform": platform, "inputs": inputs, "outputs": outputs, "attrs": attrs}
-        return _read_result(
-            await self._transport.request(*_tile_call(op, request | unknown, decoded))
-        )
+    tile = _awaitable(calls.tile)
+    explain = _awaitable(calls.explain)
+    decode = _awaitable(calls.decode)
 
     async def batch(
         self,
@@ -129,7 +142,7 @@ class AsyncClient:
         decoded: bool = True,
         size: int = BATCH_LINES,
     ) -> AsyncIterator[BatchAnswer]:
-        chunk, params = _Chunk(size), _params(decoded)
+        chunk, params = _Chunk(size), calls.decoded_params(decoded)
         async for case in cases if isinstance(cases, AsyncIterable) else _as_async(cases):
             if chunk.add(case):
                 for answer in chunk.take(await self._transport.batch(chunk.lines, params)):
@@ -160,9 +173,8 @@ class _Chunk:
         error = None
         try:
             fields = check_case(case)
-            self.lines.append(
-                _encode({"op": fields["op"], "request": _checked(fields["op"], fields["request"])})
-            )
+            request = calls.checked_request(fields["op"], fields["request"])
+            self.lines.append(calls.encode({"op": fields["op"], "request": request}))
             self._bytes += len(self.lines[-1])
         except TilingError as refusal:
             error = refusal
@@ -175,9 +187,8 @@ class _Chunk:
             answer = {} if error else next(remaining)
             if problem := answer.get("error"):
                 error = TilingError(problem["code"], problem["errors"])
-            taken.append(
-                BatchAnswer(index, case_id, None if error else _result(answer["result"]), error)
-            )
+            result = None if error else read_result(answer["result"])
+            taken.append(BatchAnswer(index, case_id, result, error))
         self._index += len(taken)
         self.lines, self._cases, self._bytes = [], [], 0
         return taken
@@ -186,59 +197,3 @@ class _Chunk:
 async def _as_async(cases: Iterable[Case]) -> AsyncIterator[Case]:
     for case in cases:
         yield case
-
-
-def _params(decoded: bool) -> Params:
-    return {} if decoded else {"decoded": "false"}
-
-
-def _tile_call(op: str, request: Mapping[str, object], decoded: bool) -> tuple[str, Params, bytes]:
-    name = check_string(op, "/op")
-    if "/" in name or not name.strip("."):
-        # No path can carry such a name, and no operator has one.
-        find_operator(name)
-    return (
-        f"tiling/{quote(name[:200], safe='')}",
-        _params(decoded),
-        _encode(_checked(name, request)),
-    )
-
-
-def _checked(op: str, request: object) -> Request:
-    """Check the form here, as JSON cannot carry every mistake. An unknown operator comes first."""
-    try:
-        return check_form(request)
-    except TilingError:
-        find_operator(op)
-        raise
-
-
-def _encode(value: object) -> bytes:
-    try:
-        return json.dumps(value, allow_nan=False).encode()
-    except ValueError:
-        return json.dumps(_within_json(value)).encode()
-
-
-def _within_json(value: object) -> object:
-    if isinstance(value, dict):
-        return {name: _within_json(member) for name, member in value.items()}
-    if isinstance(value, list):
-        return [_within_json(item) for item in value]
-    if type(value) is int:
-        return max(-_HUGE, min(value, _HUGE))
-    return spell_float(value) if isinstance(value, float) else value
-
-
-def _read_result(body: bytes) -> TilingResult:
-    try:
-        return _result(json.loads(body))
-    except (ValueError, LookupError, TypeError) as error:
-        raise ServiceError(f"the answer is not a tiling: {body[:60]!r}") from error
-
-
-def _result(answer: Mapping[str, Any]) -> TilingResult:
-    """Pass over any field that a newer service has added."""
-    fields = {name: answer[name] for name in _RESULT_FIELDS if name in answer}
-    fields["tiling_data"] = base64.b64decode(answer["tiling_data"])
-    return TilingResult(**fields)

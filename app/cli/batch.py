@@ -10,8 +10,8 @@ from typing import BinaryIO
 import click
 
 from app.batch import LineSplitter
-from app.cli import common
-from app.cli.backends import Backend
+from app.cli import common, streams
+from app.cli.backends import NO_LIMIT, Backend
 from tiling_core.model.wording import counted
 
 _PIECE_BYTES = 1 << 16
@@ -22,7 +22,7 @@ _PIECE_BYTES = 1 << 16
 @common.decoded_option
 @common.output_option
 @common.with_backend
-def batch(backend: Backend, file: BinaryIO, decoded: bool, output: Path | None) -> None:
+def batch(backend: Backend, file: BinaryIO, decoded: bool, output: Path) -> None:
     """Tile each line of FILE, {"id"?, "op", "request"}, and write one answer for each.
 
     Exits with 1 if any line was refused, after answering them all.
@@ -31,13 +31,13 @@ def batch(backend: Backend, file: BinaryIO, decoded: bool, output: Path | None) 
     from rich.progress import Progress
 
     status = os.fstat(file.fileno())
-    if output and output.exists() and os.path.samestat(status, output.stat()):
+    if output.is_file() and os.path.samestat(status, output.stat()):
         raise click.UsageError("the output is the input file, which it would overwrite")
     outcomes = Counter[str | None]()
     # The bar would be torn by answers that go to the same terminal.
-    hidden = not sys.stderr.isatty() or common.is_terminal(output)
+    hidden = not sys.stderr.isatty() or streams.is_terminal(output)
     progress = Progress(console=Console(stderr=True), disable=hidden, redirect_stdout=False)
-    with progress, common.writing(output) as write:
+    with progress, streams.writing(output) as write:
         task = progress.add_task("Tiling", total=status.st_size or None)
         lines = _lines(file, lambda size: progress.advance(task, size))
         for answer, code in backend.batch(lines, decoded):
@@ -47,12 +47,12 @@ def batch(backend: Backend, file: BinaryIO, decoded: bool, output: Path | None) 
     if outcomes or not tiled or sys.stderr.isatty():
         refused = "".join(f", {count} refused as {code}" for code, count in outcomes.most_common())
         click.echo(f"{counted(tiled, 'line')} tiled{refused}.", err=True)
-    sys.exit(common.REFUSED if outcomes else 0)
+    sys.exit(streams.REFUSED if outcomes else 0)
 
 
 def _lines(file: BinaryIO, advance: Callable[[int], None]) -> Iterator[bytes]:
-    splitter = LineSplitter(common.load_settings().max_request_bytes)
-    while piece := file.read(_PIECE_BYTES):
+    splitter = LineSplitter(NO_LIMIT)
+    while piece := streams.read(file, _PIECE_BYTES):
         yield from splitter.feed(piece)
         advance(len(piece))
     yield from splitter.feed(b"", final=True)

@@ -1,4 +1,4 @@
-"""What the commands share: settings, the choice of backend, output, and exit statuses.
+"""What the commands share: options, the choice of backend, and how an answer or refusal is given.
 
 Rich, httpx and the web stack are each imported where they are needed, as each slows the start.
 """
@@ -8,20 +8,19 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import wraps
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
-from pydantic import ValidationError
 
 from app import jsontext
+from app.cli import streams, views
 from app.cli.backends import Backend, Local
+from app.cli.streams import UnusableError
 from app.operations import BINARY, JSON, Reply
 from app.problems import PROBLEMS, problem_document
-from app.settings import ENV_PREFIX, Settings
 from tiling_core import TilingError
-
-REFUSED = 1
 
 Command = Callable[..., None]
 
@@ -29,57 +28,59 @@ input_file = click.File("rb")
 output_option = click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
-    help="Write the answer to this file.",
+    type=click.Path(dir_okay=False, readable=False, writable=True, allow_dash=True, path_type=Path),
+    default="-",
+    help="Write the answer to this file, which a failure leaves as it was.",
 )
 decoded_option = click.option(
     "--decoded/--no-decoded", default=True, help="Include the struct's members by name."
 )
 
 
-class UnusableError(click.ClickException):
-    """A setting, file or service that the command was pointed at cannot be used."""
-
-    exit_code = 2
-
-
-def load_settings(**overrides: Any) -> Settings:
-    try:
-        return Settings(**{name: value for name, value in overrides.items() if value is not None})
-    except ValidationError as error:
-        faults = (f"{ENV_PREFIX}{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
-        raise UnusableError("; ".join(faults)) from None
+def given(**values: Any) -> dict[str, Any]:
+    """Keep the options that the user gave."""
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def with_backend(command: Command) -> Command:
-    """Add --url and --token, pass the backend first, and turn failures into exit statuses."""
+    """Add --url and --token, pass the backend first, and turn a refusal into an exit status."""
 
-    @click.option("--url", envvar=f"{ENV_PREFIX}URL", show_envvar=True, help="Ask this service.")
-    @click.option("--token", envvar=f"{ENV_PREFIX}TOKEN", show_envvar=True, help="Its token.")
+    @click.option("--url", envvar="ASCEND_TILING_URL", show_envvar=True, help="Ask this service.")
+    @click.option("--token", envvar="ASCEND_TILING_TOKEN", show_envvar=True, help="Its token.")
     @wraps(command)
     def run(url: str | None, token: str | None, **arguments: Any) -> None:
         try:
             with _backend(url, token) as backend:
                 command(backend, **arguments)
-        except BrokenPipeError:
-            raise
-        except ConnectionError as error:
-            raise UnusableError(str(error)) from None
         except TilingError as error:
-            wants_json = arguments.get("form") in (None, "json") and not arguments.get("output")
-            if wants_json and error.code in PROBLEMS and not sys.stdout.isatty():
-                click.echo(jsontext.encode(problem_document(error)))
-            printable = "".join(c if c.isprintable() or c == "\n" else "?" for c in str(error))
-            click.echo(f"Refused ({error.code}):\n{printable}", err=True)
-            sys.exit(REFUSED)
+            wants_json = arguments.get("form") in (None, "json")
+            is_piped = arguments["output"] == streams.STANDARD and not sys.stdout.isatty()
+            _exit_refused(error, with_document=wants_json and is_piped)
 
     return run
+
+
+def _exit_refused(error: TilingError, with_document: bool) -> NoReturn:
+    problem = problem_document(error) if error.code in PROBLEMS else None
+    if problem and _is_no_verdict(HTTPStatus(problem["status"])):
+        cause = " ".join(views.printable(str(error)).split())
+        raise UnusableError(f"the service gave no answer ({error.code}): {cause}")
+    if problem and with_document:
+        with streams.writing(streams.STANDARD) as write:
+            write(jsontext.encode(problem) + b"\n")
+    click.echo(views.printable(f"Refused ({error.code}):\n{error}"), err=True)
+    sys.exit(streams.REFUSED)
+
+
+def _is_no_verdict(status: HTTPStatus) -> bool:
+    """Such a status says nothing of the request, which may well be tiled on another try."""
+    return status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.REQUEST_TIMEOUT
 
 
 @contextmanager
 def _backend(url: str | None, token: str | None) -> Iterator[Backend]:
     if not url:
-        yield Local(load_settings().max_request_bytes)
+        yield Local()
         return
     from app.cli.remote import Remote
 
@@ -91,32 +92,17 @@ def _backend(url: str | None, token: str | None) -> Iterator[Backend]:
         yield remote
 
 
-def is_terminal(output: Path | None) -> bool:
-    return str(output or "-") == "-" and sys.stdout.isatty()
-
-
-@contextmanager
-def writing(output: Path | None) -> Iterator[Callable[[bytes], object]]:
-    try:
-        with click.open_file(output or "-", "wb") as stream:
-            yield stream.write
-    except ConnectionError:
-        raise
-    except OSError as error:
-        raise UnusableError(f"cannot write {output or 'the answer'}: {error.strerror}") from None
-
-
-def emit(reply: Reply, output: Path | None, view: str | None = None) -> None:
-    """Write an answer as it came, or through the named view for a person at a terminal."""
-    if is_terminal(output) and reply.media_type == BINARY:
+def emit(reply: Reply, output: Path, view: views.View | None = None) -> None:
+    """Write an answer as it came, or through the view for a person at a terminal."""
+    at_terminal, body = streams.is_terminal(output), reply.body
+    if at_terminal and reply.media_type == BINARY:
         raise click.UsageError("the raw bytes would garble this terminal; add -o tiling.bin")
-    if is_terminal(output) and reply.media_type == JSON and view:
-        from app.cli import views
-
-        views.show(view, json.loads(reply.body))
+    if at_terminal and reply.media_type == JSON and view:
+        views.show(view(json.loads(body)))
         return
-    ends_line = reply.media_type == JSON or (is_terminal(output) and reply.body[-1:] != b"\n")
-    with writing(output) as write:
-        write(reply.body + b"\n" * ends_line)
+    if reply.media_type == JSON or (at_terminal and not body.endswith(b"\n")):
+        body += b"\n"
+    with streams.writing(output) as write:
+        write(body)
     if codes := {name.lower(): value for name, value in reply.headers}.get("x-tiling-warnings"):
         click.echo(f"Warnings: {codes}. The json format has their messages.", err=True)

@@ -1,13 +1,23 @@
 """The backend that asks a service."""
 
 import json
-from collections.abc import Iterable, Iterator
-from urllib.parse import quote
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 
 from app import jsontext
-from app.cli.backends import Params
-from app.operations import Reply
-from tiling_client.transport import BATCH_BYTES, BATCH_LINES, RETRIES, TIMEOUT_SECONDS, Transport
+from app.cli.backends import Expected, Question
+from app.operations import JSON, Reply
+from tiling_client.answers import object_with
+from tiling_client.calls import fits_a_path, path_to
+from tiling_client.transport import (
+    BATCH_BYTES,
+    BATCH_LINES,
+    RETRIES,
+    TIMEOUT_SECONDS,
+    Call,
+    Transport,
+)
 
 
 class Remote:
@@ -17,16 +27,14 @@ class Remote:
     def close(self) -> None:
         self._transport.http.close()
 
-    def post(self, route: str, name: str, body: bytes, params: Params) -> Reply:
-        return self._request(route, name, params, body)
-
-    def get(self, route: str, name: str | None, params: Params) -> Reply:
-        return self._request(route, name, params, None)
-
-    def _request(self, route: str, name: str | None, params: Params, body: bytes | None) -> Reply:
-        path = f"{route}/{quote(name, safe='', errors='replace')}" if name else route
-        content, headers = self._transport.request(path, params, body)
-        return Reply(content, headers.get("content-type", ""), [*headers.items()])
+    def ask(self, question: Question) -> Reply:
+        route, name = question.route, question.name
+        if name is not None and not fits_a_path(name):
+            # No operator or part has such a name, and the refusal is the same here.
+            return question.locally()
+        path = route if name is None else path_to(route, name)
+        read = partial(_read, question.expected)
+        return self._transport.send(Call(path, question.params, question.body, read))
 
     def batch(self, lines: Iterable[bytes], decoded: bool) -> Iterator[tuple[bytes, str | None]]:
         params = {"decoded": json.dumps(decoded)}
@@ -34,6 +42,18 @@ class Remote:
         for index, answer in enumerate(answers):
             code = answer["error"]["code"] if "error" in answer else None
             yield jsontext.encode(answer | {"index": index}) + b"\n", code
+
+
+def _read(expected: Expected, body: bytes, headers: Mapping[str, str]) -> Reply:
+    if expected.media_type == JSON:
+        object_with(*expected.fields)(body, headers)
+    elif not (
+        headers["content-type"].startswith(expected.media_type.partition(";")[0])
+        and expected.header in headers
+        and re.match(expected.opening, body)
+    ):
+        raise ValueError("another kind of answer")
+    return Reply(body, expected.media_type, [*headers.items()])
 
 
 def _chunks(lines: Iterable[bytes]) -> Iterator[list[bytes]]:

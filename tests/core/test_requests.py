@@ -23,7 +23,8 @@ def diag_flat(**changes):
 
 
 def test_the_public_names():
-    assert tiling_core.__all__ == ["CANN_VERSION", "TilingError", "TilingResult", "tile"]
+    functions = ["decode", "explain", "tile"]
+    assert tiling_core.__all__ == ["CANN_VERSION", "TilingError", "TilingResult", *functions]
     clients = [
         "AsyncClient",
         "BatchAnswer",

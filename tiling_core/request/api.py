@@ -10,6 +10,8 @@ from tiling_core.request.form import check_string
 from tiling_core.request.pipeline import run
 from tiling_core.request.registry import find_operator
 
+Fields = Mapping[str, Any] | None
+
 
 @dataclass(kw_only=True, slots=True)
 class TilingResult:
@@ -33,10 +35,10 @@ class TilingResult:
 
 def tile(
     op: str,
-    platform: str | Mapping[str, Any] | None = None,
-    inputs: Mapping[str, Any] | None = None,
-    outputs: Mapping[str, Any] | None = None,
-    attrs: Mapping[str, Any] | None = None,
+    platform: str | Fields = None,
+    inputs: Fields = None,
+    outputs: Fields = None,
+    attrs: Fields = None,
     *,
     deterministic: bool | None = None,
     cann_version: str | None = None,
@@ -49,6 +51,20 @@ def tile(
     is refused like any other fault. `decoded=False` saves reading the struct back into members.
     """
     operator = find_operator(check_string(op, "/op"))
+    request = as_request(platform, inputs, outputs, attrs, deterministic, cann_version, unknown)
+    return TilingResult(**answer(run(operator, request), decoded))
+
+
+def as_request(
+    platform: str | Fields,
+    inputs: Fields,
+    outputs: Fields,
+    attrs: Fields,
+    deterministic: bool | None,
+    cann_version: str | None,
+    unknown: Mapping[str, object],
+) -> dict[str, Any]:
+    """Gather a function's arguments into a request, as yet unchecked."""
     request = {
         "platform": platform,
         "inputs": inputs,
@@ -58,4 +74,4 @@ def tile(
     }
     if deterministic is not None or cann_version is not None:
         request.update(deterministic=deterministic, cann_version=cann_version)
-    return TilingResult(**answer(run(operator, request), decoded))
+    return request

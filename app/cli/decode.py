@@ -1,0 +1,96 @@
+"""The decode command."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from app import jsontext
+from app.cli import common, streams, views
+from app.cli.backends import Backend, Expected, Question
+from app.operations import Reply, json_reply
+from tiling_core import TilingError
+from tiling_core.inspect.api import as_decode_body
+from tiling_core.inspect.decode import decode_dump
+from tiling_core.inspect.dumps import ENCODINGS
+from tiling_core.request.registry import find_operator
+
+_EXPECTED = Expected(fields=("struct", "decoded", "key_fields"))
+
+
+@click.command()
+@click.argument("op")
+@click.argument("file", type=common.input_file, required=False)
+@click.option("--key", "tiling_key", help="The tiling key, in decimal or as 0x....")
+@click.option("--platform", help="The part, where families read one key in different ways.")
+@click.option("--encoding", type=click.Choice(ENCODINGS))
+@click.option("--offset", type=int, help="The byte at which the struct starts.")
+@click.option("--block-dim", type=int)
+@click.option("--request", type=common.input_file, help="A JSON request to compare with.")
+@common.output_option
+@common.with_backend
+def decode(
+    backend: Backend,
+    op: str,
+    file: BinaryIO | None,
+    request: BinaryIO | None,
+    output: Path,
+    **fields: Any,
+) -> None:
+    """Name the fields of a dump or a key.
+
+    FILE is a log, a tiling.bin, an answer of tile, or the JSON body of POST /decode/{op}.
+    """
+    if file is None and fields["tiling_key"] is None:
+        raise click.UsageError("give a FILE, or --key")
+    body = _dump_fields(streams.read(file)) if file else {}
+    body.update(common.given(**fields, request=request and jsontext.parse(streams.read(request))))
+
+    def locally() -> Reply:
+        return json_reply(decode_dump(find_operator(op), body))
+
+    question = Question("decode", locally, _EXPECTED, op, body=json.dumps(body).encode())
+    common.emit(backend.ask(question), output, view)
+
+
+def _dump_fields(content: bytes) -> dict[str, Any]:
+    try:
+        text = jsontext.text_of(content)
+    except TilingError:
+        text = content.decode(errors="replace")
+    # Every struct has a zero byte, and a raw buffer that passes for UTF-16 has a zero character.
+    if "\0" in text:
+        return as_decode_body(content, {})
+    if not re.match(r'\s*\{\s*"', text):
+        return {"tiling_data": text}
+    fields: dict[str, Any] = jsontext.parse(content)
+    if "workspaces" not in fields:
+        return fields
+    launch = {name: fields.get(name) for name in ("tiling_data", "tiling_key", "block_dim")}
+    return launch | common.given(platform=_part_of(fields))
+
+
+def _part_of(answer: views.Answer) -> object:
+    platform = answer.get("platform")
+    return platform.get("name") if isinstance(platform, dict) else None
+
+
+def view(answer: views.Answer) -> views.Blocks:
+    if answer["key_fields"]:
+        yield views.Table("Key", answer["key_fields"].items())
+    if answer["decoded"]:
+        yield views.Table(answer["struct"] or "", views.members(answer["decoded"]))
+        read = f"Read as {answer['encoding']} from byte {answer['offset']}"
+        yield views.Line(f"{read}, with {answer['trailing_bytes']} bytes after the struct.")
+    elif answer["struct"]:
+        yield views.Line(f"The struct is {answer['struct']}.")
+    elif answer["decoded"] is None:
+        yield views.Line("The key names no single struct.")
+    else:
+        yield views.Line("This launch has no tiling data.")
+    if answer.get("differences"):
+        yield views.records("Differences", answer["differences"], "field", "got", "expected")
+    elif "differences" in answer:
+        yield views.Line("It is the tiling of the request.", "green")
