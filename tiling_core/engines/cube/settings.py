@@ -83,7 +83,7 @@ class Settings(NamedTuple):
     `shape` is SetShape, the part to multiply; None stands for all of the matrices. `cores` is
     SetDim. `fix_split` asks for a base block, and `align_n` for a multiple of a held B's columns.
     `iterate_order` is SetTraverse: 0 for M first, 1 for N first. `norm_config` is the Norm
-    template in place of MDL, and `normal_batches` says that the layouts are SetBatchInfoForNormal's.
+    template in place of MDL. With `normal_batches`, SetBatchInfoForNormal gave the layouts.
     """
 
     matrices: Axes

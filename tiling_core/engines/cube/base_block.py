@@ -1,0 +1,216 @@
+"""The base block: what one cube instruction multiplies out of L0. Lengths count fractals."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tiling_core.engines.cube.divisors import divisors_near
+from tiling_core.engines.cube.grid import Division
+from tiling_core.engines.cube.job import (
+    C_FRACTAL_BYTES,
+    FRACTAL_BYTES,
+    FRACTAL_SIDE,
+    Job,
+    block_bytes,
+    failure,
+    is_narrow,
+)
+from tiling_core.engines.cube.settings import NZ, UNSET, Axes
+from tiling_core.model.arith import ceil_div, f32, floor_power_of_two, round_down, round_up
+
+# The outer axis is tried near the side of a square block that fills L0C: 11 x 11 of 128 fractals.
+_SQUARE_SIDE = 11
+_LONGEST_SIDE = 64
+_BIAS_TABLE_FRACTAL_BYTES = 64
+_LARGEST_POWER = 4096
+# No load into L0 takes fewer cycles than this.
+_LOAD_LATENCY = 6
+_SPARSE_K = 64
+
+
+class BaseBlock(NamedTuple):
+    """A block, and the number of buffers for it in L0A and in L0B."""
+
+    m: int
+    n: int
+    k: int
+    a_buffers: int = 2
+    b_buffers: int = 2
+
+    @property
+    def moves(self) -> int:
+        """Count the instructions that bring one block of A and one of B into L0."""
+        return (self.k if self.n > 1 else 1) + (self.m if self.k > 1 else 1)
+
+
+class _Axis(NamedTuple):
+    """M or N. L0 holds `room` fractals of its operand, and the bias table `bias_room` columns."""
+
+    length: int
+    fixed: int
+    buffers: int
+    room: int
+    bias_room: int | None = None
+    grain: int = 1
+
+    def sizes(self, pivot: int, most: int) -> list[int]:
+        longest = min(self.length, self.room)
+        if self.bias_room is not None:
+            pivot, most = min(pivot, self.bias_room), min(most, self.bias_room)
+            longest = min(longest, _LONGEST_SIDE)
+        if self.fixed != UNSET:
+            offers = {self.fixed // FRACTAL_SIDE}
+        else:
+            offers = _offers(self.length, pivot, most, most)
+            if self.grain > 1:
+                offers = {round_up(size, self.grain) for size in offers}
+        return sorted([size for size in offers if size <= longest], reverse=True)
+
+
+def _offers(length: int, pivot: int, most: int, most_of_power: int) -> set[int]:
+    power = floor_power_of_two(min(length, _LARGEST_POWER))
+    return {*divisors_near(length, pivot, most), *divisors_near(power, pivot, most_of_power)}
+
+
+def _axis(length: int, fixed: int, is_held: bool, l0: int, l1: int) -> _Axis:
+    buffers = 1 if fixed * FRACTAL_BYTES // FRACTAL_SIDE > l0 // 2 else 2
+    room = _LONGEST_SIDE if is_held else max(min(l1, l0 // buffers), 0) // FRACTAL_BYTES
+    return _Axis(length, fixed, buffers, room)
+
+
+def _axes(job: Job, division: Division) -> tuple[_Axis, _Axis]:
+    settings, tile = job.settings, division.tile
+    buffers, fixed, grain = settings.buffers, settings.fix_split, 1 + is_narrow(settings.b.dtype)
+    rows = _axis(tile.m, fixed.m, settings.a.held, buffers.l0a, division.l1)
+    columns = _axis(round_up(tile.n, grain), fixed.n, settings.b.held, buffers.l0b, division.l1)
+    table = buffers.bias_table // _BIAS_TABLE_FRACTAL_BYTES if buffers.is_a2 else _LONGEST_SIDE
+    return rows, columns._replace(bias_room=table if settings.bias else None, grain=grain)
+
+
+def choose_base_block(job: Job, division: Division) -> BaseBlock:
+    rows, columns = _axes(job, division)
+    for n_is_outer in (True, False):
+        blocks = _candidates(job, division, rows, columns, n_is_outer)
+        if best := _best(job, division.tile, blocks):
+            return best
+    raise _no_block(job, division)
+
+
+def _candidates(
+    job: Job, division: Division, rows: _Axis, columns: _Axis, n_is_outer: bool
+) -> Iterator[BaseBlock]:
+    outer, inner = (columns, rows) if n_is_outer else (rows, columns)
+    c_room = job.settings.buffers.l0c // C_FRACTAL_BYTES
+    least_n = _least_n(job, division.tile)
+    for outer_size in outer.sizes(_SQUARE_SIDE, _LONGEST_SIDE):
+        beside = c_room // outer_size
+        pivot = min(beside, inner.room)
+        for inner_size in inner.sizes(pivot, pivot):
+            m, n = (inner_size, outer_size) if n_is_outer else (outer_size, inner_size)
+            # Quirk: the inner axis is held to the outer operand's room too.
+            if inner_size > min(beside, outer.room) or n < least_n:
+                continue
+            for k in _depths(job, division.tile.k, min(rows.room // m, columns.room // n)):
+                if _fits_l0(job, m, n, k) and _l1_bytes(job, m, n, k) <= division.l1:
+                    yield BaseBlock(m, n, k, rows.buffers, columns.buffers)
+
+
+def _least_n(job: Job, tile: Axes) -> int:
+    """A block writes whole cache lines of C where the tile is wide enough for them."""
+    line = 8 if job.has_float32 else 16
+    return line if job.settings.fix_split.n == UNSET and tile.n >= line else 0
+
+
+def _depths(job: Job, length: int, room: int) -> list[int]:
+    depths = sorted([k for k in _offers(length, room, room, _LONGEST_SIDE) if k <= room])[::-1]
+    a, b = job.settings.a, job.settings.b
+    if job.has_float32 and (
+        (a.dtype == "float32" and a.format == NZ and a.transposed)
+        or (b.dtype == "float32" and b.format == NZ and not b.transposed)
+    ):
+        return [max(k, 2) for k in depths if k == 1 or k % 2 == 0]
+    return depths
+
+
+def _fits_l0(job: Job, m: int, n: int, k: int) -> bool:
+    """Check two buffers of the operands that are padded to pairs of fractals."""
+    a, b, buffers = job.settings.a, job.settings.b, job.settings.buffers
+    if a.dtype == "float32":
+        a_size, b_size = m * round_up(k, job.a_grain), n * round_up(k, job.b_grain)
+    elif is_narrow(a.dtype):
+        a_size, b_size = k * round_up(m, 1 + a.transposed), k * round_up(n, 2 - b.transposed)
+    else:
+        return True
+    return 2 * FRACTAL_BYTES * a_size <= buffers.l0a and 2 * FRACTAL_BYTES * b_size <= buffers.l0b
+
+
+def _l1_bytes(job: Job, m: int, n: int, k: int) -> int:
+    settings = job.settings
+    rows = (0 if settings.a.held else m) + (0 if settings.b.held else n)
+    loads_bias = settings.bias and settings.buffers.is_a2 and not settings.bias.held
+    return FRACTAL_BYTES * k * rows + n * (job.scale_bytes + (job.bias_bytes if loads_bias else 0))
+
+
+def _best(job: Job, tile: Axes, blocks: Iterator[BaseBlock]) -> BaseBlock | None:
+    """Prefer a block whose product hides its loads, then the fewest loads, then the largest."""
+    best, best_rank = None, (True, 0)
+    for block in blocks:
+        rank = (not hides_loads(block), _load(job, tile, block))
+        if best is None or rank < best_rank or (rank == best_rank and _is_fuller(job, block, best)):
+            best, best_rank = block, rank
+    return best
+
+
+def hides_loads(block: BaseBlock) -> bool:
+    """Say whether multiplying a block takes longer than loading the next into L0."""
+    m, n, k, _, _ = block
+    return max(_LOAD_LATENCY, 2 * m * k) + max(_LOAD_LATENCY, 4 * n * k) < m * n * k
+
+
+def _load(job: Job, tile: Axes, block: BaseBlock) -> int:
+    """Count the rows of fractals that go from L1 to L0."""
+    (m, n, k), buffers = tile, job.settings.buffers
+    if FRACTAL_BYTES * m * k <= buffers.l0a or FRACTAL_BYTES * n * k <= buffers.l0b:
+        return m + n
+    a_again, b_again = ceil_div(n, block.n) * m, ceil_div(m, block.m) * n
+    return min(n + a_again, m + b_again) if block.k >= k else a_again + b_again
+
+
+def _is_fuller(job: Job, block: BaseBlock, best: BaseBlock) -> bool:
+    volume, best_volume = block.m * block.n * block.k, best.m * best.n * best.k
+    if volume == best_volume:
+        return block.moves < best.moves
+    return volume > best_volume and _worth(job, block) >= _worth(job, best)
+
+
+def _worth(job: Job, block: BaseBlock) -> float:
+    l0c_use = f32(C_FRACTAL_BYTES * block.m * block.n / job.settings.buffers.l0c)
+    return f32(block.m * block.n * block.k * l0c_use)
+
+
+def _no_block(job: Job, division: Division) -> Exception:
+    settings, tile = job.settings, division.tile
+    fixed = settings.fix_split
+    advice = "raise buffer_space, or fix a smaller block with fix_split"
+    if fixed.m != UNSET or fixed.n != UNSET:
+        advice = (
+            f"fix_split asks for {fixed.m} x {fixed.n}, and neither side may exceed the tile's or "
+            "leave the other no room"
+        )
+    return failure(
+        f"no base block suits a core's tile of {FRACTAL_SIDE * tile.m} x {FRACTAL_SIDE * tile.n} "
+        f"with {division.l1} bytes of L1 and {settings.buffers.l0c} of L0C; {advice}"
+    )
+
+
+def for_sparse_b(job: Job, block: BaseBlock) -> BaseBlock:
+    """A sparse product takes K in steps of 64 elements, which may cost L0 its second buffer."""
+    k = max(round_down(job.fractal_k * block.k, _SPARSE_K), _SPARSE_K) // job.fractal_k
+    buffers = job.settings.buffers
+    a_size, b_size = block_bytes(
+        job, FRACTAL_SIDE * block.m, FRACTAL_SIDE * block.n, job.fractal_k * k
+    )
+    return block._replace(
+        k=k,
+        a_buffers=1 if 2 * a_size > buffers.l0a else block.a_buffers,
+        b_buffers=1 if 2 * b_size > buffers.l0b else block.b_buffers,
+    )

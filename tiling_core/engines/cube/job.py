@@ -1,0 +1,93 @@
+"""The product as the library's searches see it: counted in fractals of 512 bytes."""
+
+from typing import NamedTuple
+
+from tiling_core.engines.cube.settings import NOT_SET, UNSET, Axes, Settings
+from tiling_core.model.arith import ceil_div
+from tiling_core.model.dtypes import BITS, BYTES
+from tiling_core.model.errors import TilingError, refuse
+
+# A fractal of A or B has 16 rows of 256 bits along K; one of C is 16 x 16 float32.
+FRACTAL_SIDE = 16
+FRACTAL_ROW_BITS = 256
+FRACTAL_BYTES = 512
+C_FRACTAL_BYTES = 1024
+LINE_BYTES = 256
+_SCALE_BYTES = 8
+
+
+class Job(NamedTuple):
+    """`whole` is the part of the matrices to multiply, and `extent` what `cores` cores share of it.
+
+    `fractal_k` is a fractal's length along K. `bias_bytes` and `scale_bytes` are for the columns of
+    one fractal. A float32 operand may be loaded in pairs of fractals along K: its `grain` is then 2.
+    """
+
+    settings: Settings
+    whole: Axes
+    extent: Axes
+    fractals: Axes
+    cores: int
+    fractal_k: int
+    bias_bytes: int
+    scale_bytes: int
+    has_float32: bool
+    a_grain: int
+    b_grain: int
+
+
+def read_job(settings: Settings) -> Job:
+    a, b, matrices = settings.a, settings.b, settings.matrices
+    whole = _filled(settings.shape, matrices) if settings.shape else matrices
+    if settings.single_shape == NOT_SET:
+        extent, cores = whole, settings.cores
+    else:
+        extent, cores = _filled(settings.single_shape, settings.shape or matrices), 1
+    fractal_k = FRACTAL_ROW_BITS // BITS[a.dtype]
+    has_float32 = "float32" in (a.dtype, b.dtype)
+    return Job(
+        settings=settings,
+        whole=whole,
+        extent=extent,
+        fractals=Axes(
+            ceil_div(extent.m, FRACTAL_SIDE),
+            ceil_div(extent.n, FRACTAL_SIDE),
+            ceil_div(extent.k, fractal_k),
+        ),
+        cores=cores,
+        fractal_k=fractal_k,
+        bias_bytes=FRACTAL_SIDE * BYTES[settings.bias.dtype] if settings.bias else 0,
+        scale_bytes=FRACTAL_SIDE * _SCALE_BYTES if settings.dequant_tensor else 0,
+        has_float32=has_float32,
+        a_grain=2 if has_float32 and a.transposed else 1,
+        b_grain=2 if has_float32 and (a.transposed or not b.transposed) else 1,
+    )
+
+
+def _filled(given: Axes, defaults: Axes) -> Axes:
+    pairs = zip(given, defaults, strict=True)
+    return Axes(*[default if length == UNSET else length for length, default in pairs])
+
+
+def is_narrow(dtype: str) -> bool:
+    return BITS[dtype] <= 8
+
+
+def show_axes(axes: Axes) -> str:
+    return f"{axes.m} x {axes.n} x {axes.k}"
+
+
+def failure(reason: str, setting: str = "") -> TilingError:
+    """Refuse what the library's GetTiling fails on, blaming the one setting that is at fault."""
+    pointer = f"/attrs/{setting}" if setting else "/inputs"
+    return refuse(pointer, f"the toolkit's matmul tiling library fails: {reason}")
+
+
+def block_bytes(job: Job, m: int, n: int, k: int) -> tuple[int, int]:
+    """Give the bytes of A and of B in a block of these many elements."""
+    return m * k * BITS[job.settings.a.dtype] // 8, n * k * BITS[job.settings.b.dtype] // 8
+
+
+def line_elements(dtype: str) -> int:
+    """Count the elements in 256 bytes, the unit in which rows are fetched at full speed."""
+    return 8 * LINE_BYTES // BITS[dtype]

@@ -1,0 +1,80 @@
+"""How many base blocks wait in L1: streaming, unless keeping an operand whole loads no more."""
+
+from collections.abc import Iterator
+
+from tiling_core.engines.cube.base_block import BaseBlock
+from tiling_core.engines.cube.divisors import largest_divisor
+from tiling_core.engines.cube.grid import Division
+from tiling_core.engines.cube.job import Job
+from tiling_core.engines.cube.l1_room import L1Plan, Room, Side, Staging, room_for
+from tiling_core.engines.cube.l1_streaming import streaming_plan
+from tiling_core.model.arith import ceil_div, trunc_div
+from tiling_core.model.formats import ND
+from tiling_core.wire.scalars import INT32
+
+_UNUSABLE = INT32.high
+_NO_PLAN = L1Plan("keeps nothing", Staging(0, 0, 0), Staging(0, 0, 0), _UNUSABLE)
+
+
+def choose_l1_plan(job: Job, division: Division, block: BaseBlock) -> L1Plan:
+    a, b, room = job.settings.a, job.settings.b, room_for(job, division, block)
+    best = _NO_PLAN if a.held or b.held else streaming_plan(room)
+    covers_k = ceil_div(job.whole.k, job.fractal_k) <= division.cuts.k * room.steps * room.base_k
+    if covers_k or a.format != ND or b.format != ND:
+        for plan in _resident_plans(room):
+            if _rank(plan) <= _rank(best):
+                best = plan
+    return best
+
+
+def _rank(plan: L1Plan) -> tuple[int, int]:
+    return plan.load, -(plan.a.blocks + plan.b.blocks)
+
+
+def _resident_plans(room: Room) -> Iterator[L1Plan]:
+    all_k, one_block = room.steps * room.base_k, Staging(room.base_k, 1, 1)
+    all_a, all_b = Staging(all_k, room.a.blocks, 1), Staging(all_k, room.b.blocks, 1)
+    # Quirk: these two ask for a UB, which they do not use.
+    if room.job.settings.buffers.ub > 0:
+        if not room.b.is_held and room.fits(all_a, one_block):
+            yield _keeping_a(room, all_a)
+        if not room.a.is_held and room.fits(one_block, all_b):
+            yield _keeping_b(room, all_b)
+    if (room.a.is_held and room.b.is_held) or room.fits(all_a, all_b):
+        yield L1Plan("keeps all of A and B", all_a, all_b, _fetched(room.a) + _fetched(room.b))
+
+
+def _fetched(side: Side) -> int:
+    return 0 if side.is_held else side.length
+
+
+def _keeping_a(room: Room, all_a: Staging) -> L1Plan:
+    a, b = room.a, room.b
+    buffers = 2 if room.size(all_a, Staging(room.base_k, 1, 2)) <= room.l1 else 1
+    left = room.l1 - (0 if a.is_held else a.size(*all_a))
+    space = left - room.column_bytes(buffers)
+    depth = room.depth(room.steps_in(space, b.unit * buffers, b.grain, b.most_steps))
+    blocks, passes = 1, a.blocks
+    if depth == room.k:
+        each = b.size(depth, 1, buffers) + (b.unit if room.job.settings.bias else 0)
+        blocks, passes = largest_divisor(b.blocks, trunc_div(left, each)), 1
+        if blocks * b.base == b.length:
+            buffers = 1
+    load = _fetched(a) + passes * b.length if depth and blocks else _UNUSABLE
+    return L1Plan("keeps all of A, and streams B", all_a, Staging(depth, blocks, buffers), load)
+
+
+def _keeping_b(room: Room, all_b: Staging) -> L1Plan:
+    a, b = room.a, room.b
+    buffers = 2 if room.size(Staging(room.base_k, 1, 2), all_b) <= room.l1 else 1
+    left = room.l1 - (0 if b.is_held else b.size(*all_b))
+    space = left - b.blocks * room.column_bytes(1)
+    depth = room.depth(room.steps_in(space, a.unit * buffers, a.grain, a.most_steps))
+    blocks, passes = 1, b.blocks
+    if depth == room.k:
+        space = left - room.job.bias_bytes * b.base * b.blocks
+        blocks, passes = largest_divisor(a.blocks, trunc_div(space, a.size(depth, 1, buffers))), 1
+        if blocks * a.base >= a.length:
+            buffers = 1
+    load = _fetched(b) + passes * a.length if depth and blocks else _UNUSABLE
+    return L1Plan("keeps all of B, and streams A", Staging(depth, blocks, buffers), all_b, load)

@@ -1,0 +1,193 @@
+"""From the searches' choices to the members of a `TCubeTiling`, and the library's last checks."""
+
+from typing import NamedTuple
+
+from tiling_core.engines.cube.base_block import BaseBlock
+from tiling_core.engines.cube.divisors import aligned_share, ceil_or_zero
+from tiling_core.engines.cube.job import FRACTAL_SIDE, Job, block_bytes, failure, line_elements
+from tiling_core.engines.cube.l1_room import L1Plan, Staging
+from tiling_core.engines.cube.settings import NOT_SET, NZ, Axes
+from tiling_core.engines.cube.wire import CubeTiling
+from tiling_core.model.arith import ceil_div, round_up, signed, trunc_div
+from tiling_core.model.dtypes import BITS
+
+M_FIRST, N_FIRST = 0, 1
+ACCUMULATOR_BYTES = 4
+# Quirk: the 8-bit floats are missing here, so a split K of theirs covers half of the length.
+_SPLIT_K_GRAINS = {"float32": 8, "int8": 32, "int4": 64}
+
+
+class Choices(NamedTuple):
+    """What a route decides. `l1` is the bytes that it planned with."""
+
+    cuts: Axes
+    block: BaseBlock
+    plan: L1Plan
+    l1: int
+    is_quick: bool = False
+
+
+class _Depth(NamedTuple):
+    """One operand's base blocks in L1: along K and along M or N in a load, and in all."""
+
+    along_k: int
+    across: int
+    total: int
+
+
+def members_of(job: Job, choices: Choices) -> CubeTiling:
+    settings, (cuts, block, plan, _, _) = job.settings, choices
+    tile = job.extent if job.cores == 1 else _core_tile(job, choices)
+    base = Axes(FRACTAL_SIDE * block.m, FRACTAL_SIDE * block.n, job.fractal_k * block.k)
+    order = _iterate_order(job, tile, base, plan)
+    if settings.outer_product:
+        base, plan = _for_outer_product(job, tile, base, plan, order)
+    a = _depth(plan.a, block.k)
+    b = _depth_of_b(job, choices.l1, base, a, _depth(plan.b, block.k), plan.b.buffers)
+    return CubeTiling(
+        cores=cuts.m * cuts.n * cuts.k if settings.single_shape == NOT_SET else settings.cores,
+        m=settings.matrices.m,
+        n=settings.matrices.n,
+        ka=settings.matrices.k,
+        kb=settings.b_depth or settings.matrices.k,
+        core_m=tile.m,
+        core_n=tile.n,
+        core_k=tile.k,
+        base_m=base.m,
+        base_n=base.n,
+        base_k=base.k,
+        depth_a=a.total,
+        depth_b=b.total,
+        step_m=a.across,
+        step_n=b.across,
+        step_ka=a.along_k,
+        step_kb=b.along_k,
+        has_bias=settings.bias is not None,
+        iterate_order=order,
+        l1_bytes=_l1_bytes(job, base, a, b),
+        l0c_bytes=ACCUMULATOR_BYTES * base.m * base.n,
+        l0a_buffers=block.a_buffers,
+        l0b_buffers=block.b_buffers,
+        l0c_buffers=1,
+        reserved_batch=1,
+        a_layout=settings.a_layout,
+        b_layout=settings.b_layout,
+        c_layout=settings.c_layout,
+        batch_count=settings.batch_count,
+    )
+
+
+def _core_tile(job: Job, choices: Choices) -> Axes:
+    """Give a core's tile in elements, with its rows in whole lines where they must or can be."""
+    settings, cuts = job.settings, choices.cuts
+    a, b, c = settings.a, settings.b, settings.c
+    even = Axes(*map(ceil_div, job.whole, cuts))
+    minds_lines = choices.is_quick or NZ in (a.format, b.format)
+    aligns_m = c.format == NZ or (minds_lines and a.transposed)
+    aligns_n = c.format == NZ or (minds_lines and (not b.transposed or _writes_most(job, even)))
+    rows, columns = FRACTAL_SIDE * job.fractals.m, FRACTAL_SIDE * job.fractals.n
+    m, _ = aligned_share(rows, cuts.m, line_elements(a.dtype) if aligns_m else 0)
+    n, _ = aligned_share(columns, cuts.n, line_elements(b.dtype) if aligns_n else 0)
+    if not settings.split_k:
+        return Axes(m, n, even.k)
+    grains = (grain for dtype, grain in _SPLIT_K_GRAINS.items() if dtype in (a.dtype, b.dtype))
+    return Axes(m, n, ceil_div(job.fractals.k, cuts.k) * next(grains, FRACTAL_SIDE))
+
+
+def _writes_most(job: Job, tile: Axes) -> bool:
+    a, b, c = job.settings.a, job.settings.b, job.settings.c
+    # Quirk: each operand is counted in the other's dtype.
+    read = signed(tile.n * tile.k * BITS[a.dtype], 32) + signed(tile.m * tile.k * BITS[b.dtype], 32)
+    return 2 * BITS[c.dtype] * signed(tile.m * tile.n, 32) > read
+
+
+def _iterate_order(job: Job, tile: Axes, base: Axes, plan: L1Plan) -> int:
+    """Advance along the axis that lets the operand with all of K in L1 stay there."""
+    if job.settings.iterate_order is not None:
+        return job.settings.iterate_order
+    if tile.k > plan.a.k * job.fractal_k:
+        return M_FIRST
+    if tile.k > plan.b.k * job.fractal_k:
+        return N_FIRST
+    keeping_a = tile.m + tile.n * ceil_or_zero(tile.m, plan.a.blocks * base.m)
+    keeping_b = tile.n + tile.m * ceil_or_zero(tile.n, plan.b.blocks * base.n)
+    return N_FIRST if signed(keeping_a, 32) < signed(keeping_b, 32) else M_FIRST
+
+
+def _for_outer_product(
+    job: Job, tile: Axes, base: Axes, plan: L1Plan, order: int
+) -> tuple[Axes, L1Plan]:
+    """The outer product works on two blocks of C at once, so it may halve the block."""
+    settings = job.settings
+    if base.k < tile.k and (settings.batch_count or not settings.norm_config):
+        raise failure(
+            f"OUTER_PRODUCT needs all of a core's K, {tile.k}, in one base block, but that holds "
+            f"{base.k}; use INNER_PRODUCT, or mm_config_type 0 without batch_num",
+            "schedule_type",
+        )
+    if 2 * ACCUMULATOR_BYTES * base.m * base.n <= settings.buffers.l0c:
+        return base, plan
+    if order == M_FIRST:
+        b = plan.b._replace(blocks=2 * plan.b.blocks)
+        return base._replace(n=round_up(base.n // 2, FRACTAL_SIDE)), plan._replace(b=b)
+    a = plan.a._replace(blocks=2 * plan.a.blocks)
+    return base._replace(m=round_up(base.m // 2, FRACTAL_SIDE)), plan._replace(a=a)
+
+
+def _depth(staging: Staging, base_k: int) -> _Depth:
+    steps = ceil_or_zero(staging.k, base_k)
+    return _Depth(steps, staging.blocks, signed(steps * staging.blocks * staging.buffers, 32))
+
+
+def _depth_of_b(job: Job, l1: int, base: Axes, a: _Depth, b: _Depth, buffers: int) -> _Depth:
+    """A float32 B is padded to 16 along K, so fewer of its blocks may fit."""
+    settings, total = job.settings, b.total
+    is_float32 = settings.b.dtype == "float32"
+    if is_float32 and settings.buffers.is_a2:
+        padded_k = round_up(base.k, FRACTAL_SIDE)
+        a_k = padded_k if settings.a.dtype == "float32" and settings.a.transposed else base.k
+        if 4 * (a.total * base.m * a_k + total * base.n * padded_k) > l1:
+            total = max(total * base.k // padded_k, 1)
+    across = min(b.across, total)
+    if is_float32 and base.k == 8:
+        return _Depth(1, across, across * buffers)
+    return _Depth(b.along_k, across, total)
+
+
+def _l1_bytes(job: Job, base: Axes, a: _Depth, b: _Depth) -> int:
+    settings = job.settings
+    a_size, b_size = block_bytes(job, a.total * base.m, b.total * base.n, base.k)
+    size = (0 if settings.a.held else a_size) + (0 if settings.b.held else b_size)
+    if settings.bias and settings.buffers.is_a2 and not settings.bias.held:
+        size += base.n * job.bias_bytes // FRACTAL_SIDE
+    return size
+
+
+def check_members(job: Job, l1: int, tiling: CubeTiling) -> None:
+    """Make the checks that every route but the quick ones ends in."""
+    settings = job.settings
+    are_steps_sound = 0 != tiling.step_m <= tiling.depth_a != 0 and (
+        0 != tiling.step_n <= tiling.depth_b != 0
+    )
+    if not are_steps_sound or tiling.l1_bytes > l1 or tiling.l0c_bytes > settings.buffers.l0c:
+        raise failure(
+            f"it finds no way to keep base blocks of {tiling.base_m} x {tiling.base_n} x "
+            f"{tiling.base_k} in {l1} bytes of L1 (its best plan has {tiling.depth_a} of A and "
+            f"{tiling.depth_b} of B, in {tiling.l1_bytes} bytes); raise buffer_space, or fix a "
+            "smaller block with fix_split"
+        )
+    if settings.batch_count > 0 and not settings.normal_batches:
+        _check_batch(job, l1, tiling)
+
+
+def _check_batch(job: Job, l1: int, tiling: CubeTiling) -> None:
+    # Quirk: B and the bias are counted in A's dtype.
+    bits = tiling.batch_count * BITS[job.settings.a.dtype]
+    operands = (tiling.core_m + tiling.core_n) * tiling.core_k * bits
+    bias = tiling.core_n * bits if tiling.has_bias else 0
+    if signed(trunc_div(signed(operands, 32), 8) + trunc_div(signed(bias, 32), 8), 32) > l1:
+        raise failure(
+            f"batch_num is {tiling.batch_count}, and that many of a core's A and B take "
+            f"{(operands + bias) // 8} bytes, but L1 has {l1}; multiply fewer in one call",
+            "batch_num",
+        )
