@@ -14,7 +14,7 @@ _DIVISOR_COUNTS = {
 
 
 def ceil_or_zero(dividend: int, divisor: int) -> int:
-    """Divide, rounding up. Unlike the operators' helper, the library's gives 0 for a divisor of 0."""
+    """Divide, rounding up. The library's own helper gives 0 for a divisor of 0."""
     return ceil_div(dividend, divisor) if divisor else 0
 
 

@@ -20,7 +20,7 @@ class Job(NamedTuple):
     """`whole` is the part of the matrices to multiply, and `extent` what `cores` cores share of it.
 
     `fractal_k` is a fractal's length along K. `bias_bytes` and `scale_bytes` are for the columns of
-    one fractal. A float32 operand may be loaded in pairs of fractals along K: its `grain` is then 2.
+    one fractal. A float32 operand that is loaded in pairs of fractals along K has `grain` 2.
     """
 
     settings: Settings

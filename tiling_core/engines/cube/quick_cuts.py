@@ -41,7 +41,7 @@ class _Cut(NamedTuple):
 
 
 class _Score(NamedTuple):
-    """`density` is cycles a byte fetched; `reuse` is how much of a fetch other cores do not repeat."""
+    """`density` is cycles a byte fetched. `reuse` is higher where fewer cuts part the block."""
 
     cut: _Cut
     cycles: float
