@@ -9,6 +9,7 @@ from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.template import Declined, Figures, Launch, Template
 from tiling_core.model.errors import MAX_ERRORS, TilingError, refusal, refuse
 from tiling_core.model.hazards import BLOCK_DIM_ZERO, OUTPUT_DIFFERS, VALUE_WRAPPED
+from tiling_core.model.pacing import checkpoint
 from tiling_core.model.tensors import show_shape
 from tiling_core.model.wording import counted
 from tiling_core.request.form import check_form
@@ -49,6 +50,7 @@ def run(op: Operator, request: Request) -> Tiling:
 
 def run_call(op: Operator, call: Call) -> Tiling:
     """Tile a request that has been resolved."""
+    checkpoint()
     tiler, platform = _tiler_for(op, call), call.platform
     problem, inferred = tiler.check(call)
     declined = []

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tiling_core.engines.attention.blocks import Blocks
 from tiling_core.engines.attention.geometry import Position
+from tiling_core.model.pacing import expect_work
 
 
 class Policy(NamedTuple):
@@ -43,6 +44,7 @@ def divide(blocks: Blocks, heads: range, cores: int, policy: Policy) -> Iterator
     A piece is taken if it ends no more than half of its last block past the core's limit. Upstream
     takes heads, rows and then blocks one by one; here the piece that holds the limit is looked up.
     """
+    expect_work(cores)
     splits, floor, forces = policy
     numbers, lines, firsts, _, costs, last_costs, *_ = blocks.rows
     point, finish = blocks.point_of_head(heads.start), blocks.point_of_head(heads.stop)

@@ -14,6 +14,7 @@ from tiling_core.engines.attention.geometry import (
     Geometry,
     block_cost,
 )
+from tiling_core.model.pacing import expect_work
 
 Ints = NDArray[np.int64]
 
@@ -46,6 +47,7 @@ def number_rows(counts: Ints) -> tuple[Ints, Ints]:
 
     All work that grows with the rows starts here.
     """
+    expect_work(len(counts) + int(counts.sum()))
     sequence = np.arange(len(counts)).repeat(counts)
     return sequence, np.arange(len(sequence)) - (counts.cumsum() - counts)[sequence]
 
