@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from app import jsontext
 from app.problems import problem_document, too_large
-from app.schemas import read_sound_line
+from app.schemas.bodies import read_sound_line
 from tiling_core import TilingError
 from tiling_core.declare.examples import Request
 from tiling_core.declare.operator import Operator
@@ -77,10 +77,6 @@ class Case(NamedTuple):
 
     id: str | int | None
     work: tuple[Operator, Request] | TilingError
-
-    @property
-    def slow(self) -> bool:
-        return type(self.work) is tuple and self.work[0].slow
 
 
 def read_case(line: bytes, max_bytes: int) -> Case:

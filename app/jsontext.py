@@ -15,6 +15,7 @@ from tiling_core.model.wording import quote
 # Writes bytes as base64, which is how `tiling_data` travels.
 encode = msgspec.json.Encoder().encode
 
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _STRING_OR_CONSTANT = re.compile(r'"(?:[^"\\]++|\\.)*+"|(NaN|-?Infinity)')
 _MOST_DIGITS = 400
 _HINTS = {
@@ -45,6 +46,11 @@ def text_of(body: bytes) -> str:
             f"line {line}, column {column}: the text is not {error.encoding}; save it as UTF-8"
         )
         raise refuse("", message, code="malformed_json") from None
+
+
+def structure_exceeds(body: bytes, limit: int) -> bool:
+    """Say whether more than `limit` bytes lie outside strings: those grow most when parsed."""
+    return len(body) > limit and len(_STRING.sub(b'""', body, count=limit)) > limit
 
 
 def parse(body: bytes) -> Any:

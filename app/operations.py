@@ -1,13 +1,19 @@
-"""What each route does, from bytes to bytes. The service and the command line both call these."""
+"""What each route does, with no web framework.
+
+The service calls the functions that take a checked body; the command line, those that take bytes.
+"""
 
 import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from app import jsontext
-from app.schemas import ExplainOptions, TileOptions, read_request
+from app.media import BINARY, JSON, SVG, TEXT
+from app.schemas.bodies import read_body, read_request
+from app.schemas.options import ExplainOptions, TileOptions
+from app.schemas.requests import DecodeRequest
+from tiling_core.declare.examples import Request
 from tiling_core.declare.operator import Operator
-from tiling_core.flows import toolkit
 from tiling_core.inspect.c_header import DEFAULT_NAME, as_c_header
 from tiling_core.inspect.decode import decode_dump
 from tiling_core.inspect.explain import as_text, explain_tiling, grid_of
@@ -15,11 +21,6 @@ from tiling_core.inspect.picture import as_svg
 from tiling_core.model.errors import refuse
 from tiling_core.request.answer import answer
 from tiling_core.request.pipeline import Tiling, run
-
-JSON = "application/json"
-TEXT = "text/plain; charset=utf-8"
-BINARY = "application/octet-stream"
-SVG = "image/svg+xml"
 
 
 class Reply(NamedTuple):
@@ -33,9 +34,21 @@ def json_reply(value: object) -> Reply:
 
 
 def tile(op: Operator, body: bytes, options: TileOptions) -> Reply:
+    return tiling_reply(op, read_request(body), options)
+
+
+def explain(op: Operator, body: bytes, options: ExplainOptions) -> Reply:
+    return explanation_reply(op, read_request(body), options)
+
+
+def decode(op: Operator, body: bytes) -> Reply:
+    return json_reply(decode_dump(op, read_body(DecodeRequest, body)))
+
+
+def tiling_reply(op: Operator, request: Request, options: TileOptions) -> Reply:
     if options.name is not None and options.format != "c":
         raise refuse("", f"the parameter name goes with format c, not {options.format}")
-    tiling = run(op, read_request(body))
+    tiling = run(op, request)
     if options.format == "json":
         return Reply(jsontext.encode(answer(tiling, options.decoded)))
     headers = _launch_headers(tiling)
@@ -45,9 +58,10 @@ def tile(op: Operator, body: bytes, options: TileOptions) -> Reply:
     if options.format == "words":
         whole = tiling.data + bytes(-len(tiling.data) % 8)
         text = "".join([f"{word} " for (word,) in struct.iter_unpack("<q", whole)])
-    else:
-        text = as_c_header(tiling, DEFAULT_NAME if options.name is None else options.name)
-    return Reply(text.encode(), TEXT, headers)
+        return Reply(text.encode(), TEXT, headers)
+    text = as_c_header(tiling, DEFAULT_NAME if options.name is None else options.name)
+    file_name = ("Content-Disposition", 'inline; filename="tiling.h"')
+    return Reply(text.encode(), TEXT, [*headers, file_name])
 
 
 def _launch_headers(tiling: Tiling) -> list[tuple[str, str]]:
@@ -63,8 +77,8 @@ def _launch_headers(tiling: Tiling) -> list[tuple[str, str]]:
     return [(name, str(value)) for name, value in values.items() if value is not None]
 
 
-def explain(op: Operator, body: bytes, options: ExplainOptions) -> Reply:
-    tiling = run(op, read_request(body))
+def explanation_reply(op: Operator, request: Request, options: ExplainOptions) -> Reply:
+    tiling = run(op, request)
     explanation = explain_tiling(tiling)
     title = f"{op.name} on {tiling.call.platform.name}"
     if options.format == "text":
@@ -72,11 +86,3 @@ def explain(op: Operator, body: bytes, options: ExplainOptions) -> Reply:
     if options.format == "svg":
         return Reply(as_svg(title, explanation, grid_of(tiling)).encode(), SVG)
     return json_reply(explanation)
-
-
-def decode(op: Operator, body: bytes) -> Reply:
-    return json_reply(decode_dump(op, jsontext.parse(body)))
-
-
-def do_op_tiling(body: bytes) -> Reply:
-    return json_reply(toolkit.do_op_tiling(jsontext.parse(body)))

@@ -16,7 +16,7 @@ PROBLEMS = {
     "unknown_op": (HTTPStatus.NOT_FOUND, "No such operator"),
     "not_found": (HTTPStatus.NOT_FOUND, "No such route"),
     "method_not_allowed": (HTTPStatus.METHOD_NOT_ALLOWED, "The route takes another method"),
-    "timeout": (HTTPStatus.REQUEST_TIMEOUT, "The body stopped arriving"),
+    "timeout": (HTTPStatus.REQUEST_TIMEOUT, "The request did not arrive in time"),
     "too_large": (HTTPStatus.REQUEST_ENTITY_TOO_LARGE, "Past a limit"),
     "unknown_platform": (HTTPStatus.UNPROCESSABLE_ENTITY, "No such platform"),
     "ambiguous_platform": (HTTPStatus.UNPROCESSABLE_ENTITY, "The platform names several parts"),
@@ -24,7 +24,7 @@ PROBLEMS = {
     "not_covered": (HTTPStatus.UNPROCESSABLE_ENTITY, "This service does not cover this"),
     "invalid_request": (HTTPStatus.UNPROCESSABLE_ENTITY, "The request breaks a rule"),
     "internal_error": (HTTPStatus.INTERNAL_SERVER_ERROR, "A defect in the service"),
-    "busy": (HTTPStatus.SERVICE_UNAVAILABLE, "Too many batches at once"),
+    "busy": (HTTPStatus.SERVICE_UNAVAILABLE, "The worker is full, or stopping"),
 }
 
 
@@ -44,6 +44,15 @@ def problem_document(error: TilingError) -> dict[str, Any]:
     }
 
 
+def defect() -> TilingError:
+    message = "the service failed on this request; its log has the details. Please report it"
+    return refuse("", message, code="internal_error")
+
+
+def limit_of(setting: str) -> str:
+    return f"the limit set by {ENV_PREFIX}{setting.upper()}"
+
+
 def too_large(what: str, limit: int, unit: str, setting: str) -> TilingError:
-    message = f"{what} has more than {limit} {unit}, the limit set by {ENV_PREFIX}{setting.upper()}"
+    message = f"{what} has more than {limit} {unit}, {limit_of(setting)}"
     return refuse("", message, code="too_large")

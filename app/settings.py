@@ -34,6 +34,18 @@ class Settings(BaseSettings):
         default=2048 * MIB, description="bytes of answers to a batch; further lines get `too_large`"
     )
     max_batches: PositiveInt = Field(default=4, description="batches at once in a worker")
+    max_connections: PositiveInt = Field(default=2048, description="open connections to a worker")
+    max_buffered_bytes: PositiveInt = Field(
+        default=64 * MIB,
+        description="bytes of requests and unread answers that a worker holds, batches aside",
+    )
+    request_seconds: PositiveFloat = Field(
+        default=30,
+        description="how long headers may take to arrive, or a body; or an answer may lie unread",
+    )
+    min_bytes_per_second: PositiveInt = Field(
+        default=16_384, description="the least rate of sending a batch, or of reading an answer"
+    )
     batch_idle_seconds: PositiveFloat = Field(
         default=120, description="how long a batch waits for a client that neither sends nor reads"
     )

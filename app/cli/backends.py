@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from app.batch import answer_case, read_case
-from app.operations import JSON, Reply
+from app.media import JSON
+from app.operations import Reply
 
 # The service's limits protect it from its callers. A local file is the user's own affair.
 NO_LIMIT = sys.maxsize

@@ -18,7 +18,8 @@ from app import jsontext
 from app.cli import streams, views
 from app.cli.backends import Backend, Local
 from app.cli.streams import UnusableError
-from app.operations import BINARY, JSON, Reply
+from app.media import BINARY, JSON
+from app.operations import Reply
 from app.problems import PROBLEMS, problem_document
 from tiling_core import TilingError
 

@@ -8,7 +8,8 @@ import click
 from app import operations
 from app.cli import common, streams
 from app.cli.backends import Backend, Expected, Question
-from app.operations import SVG, TEXT, Reply
+from app.media import SVG, TEXT
+from app.operations import Reply
 from app.schemas import ExplainOptions, read_options
 from tiling_core.request.registry import find_operator
 

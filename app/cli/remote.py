@@ -7,7 +7,8 @@ from functools import partial
 
 from app import jsontext
 from app.cli.backends import Expected, Question
-from app.operations import JSON, Reply
+from app.media import JSON
+from app.operations import Reply
 from tiling_client.answers import object_with
 from tiling_client.calls import fits_a_path, path_to
 from tiling_client.transport import (

@@ -9,7 +9,8 @@ import click
 from app import operations
 from app.cli import common, streams, views
 from app.cli.backends import Backend, Expected, Question
-from app.operations import BINARY, TEXT, Reply
+from app.media import BINARY, TEXT
+from app.operations import Reply
 from app.schemas import TileOptions, read_options
 from tiling_core.request.registry import find_operator
 from tiling_core.wire.keys import describe_key

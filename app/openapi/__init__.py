@@ -1,15 +1,20 @@
-"""The OpenAPI document. One route serves every operator, but here each has an entry of its own."""
+"""FastAPI's OpenAPI document, with the refusals, and an entry for each operator."""
 
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from fastapi.openapi.utils import get_openapi
+from pydantic import TypeAdapter
 
 from app import service_version
-from app.openapi import answers, paths
-from app.openapi.operators import ref
-from app.problems import PROBLEM_JSON
-from app.schemas import BatchLine, TileOptions
+from app.openapi import examples
+from app.openapi.operators import Schema, operator_entry, ref
+from app.problems import PROBLEM_JSON, PROBLEMS
+from app.routes import ROUTERS
+from app.routes.common import COMPILE_FARMS, DISCOVER, INSPECT
+from app.schemas.answers import BatchAnswer
+from app.schemas.requests import BatchLine
 from tiling_core import CANN_VERSION
+from tiling_core.declare.operator import Operator
 from tiling_core.request.registry import all_operators
 
 _ABOUT = f"""\
@@ -21,52 +26,91 @@ Open an operator, press **Try it out** and then **Execute**. Send the same body 
 with `format` `svg` to see the load on each core. This project is independent of Huawei."""
 
 _TAGS = {
-    "Inspect": "Make a tiling readable.",
-    "Discover": "What the service covers.",
-    "Compile farms": "Any operator, batches, and the toolkit's own call.",
+    INSPECT: "Make a tiling readable.",
+    DISCOVER: "What the service covers.",
+    COMPILE_FARMS: "Any operator, batches, and the toolkit's own call.",
 }
+_TOKEN = {
+    "type": "http",
+    "scheme": "bearer",
+    "description": "Needed where the service has ASCEND_TILING_TOKENS set.",
+}
+_PLATFORM_CHOICE = {
+    "description": "A part's name from `GET /platforms`, or a part with figures overridden.",
+    "anyOf": [{"type": "string", "examples": ["Ascend950PR_9589"]}, ref("PlatformOverride")],
+}
+_REFUSALS = {"get": (401, 404, 422, 500, 503), "post": (400, 401, 404, 408, 413, 422, 500, 503)}
 
 
 def document(secured: bool = False, each_operator: bool = True) -> dict[str, Any]:
     """`secured` says that the service has tokens, so that the document requires one."""
     operators = all_operators() if each_operator else []
     tags = _TAGS | dict(sorted({op.group for op in operators}))
-    problem = {"description": "A refusal.", "content": {PROBLEM_JSON: {"schema": ref("Problem")}}}
-    return {
-        "openapi": "3.1.0",
-        "info": {"title": "ascend-tiling", "version": service_version(), "description": _ABOUT},
-        "security": [{"token": []}] if secured else [{}, {"token": []}],
-        "tags": [{"name": name, "description": text} for name, text in tags.items()],
-        "paths": paths.operator_paths(operators) | paths.body_paths() | paths.discovery_paths(),
-        "components": {
-            "schemas": _schemas(),
-            "parameters": {p["name"]: p for p in paths.query_parameters(TileOptions)},
-            "responses": {"Tiling": paths.TILING_RESPONSE, "Problem": problem},
-            "securitySchemes": {
-                "token": {
-                    "type": "http",
-                    "scheme": "bearer",
-                    "description": "Needed where the service has ASCEND_TILING_TOKENS set.",
-                }
-            },
-        },
+    spec = get_openapi(
+        title="ascend-tiling",
+        version=service_version(),
+        description=_ABOUT,
+        routes=[route for router in ROUTERS for route in router.routes],
+        tags=[{"name": name, "description": text} for name, text in tags.items()],
+        separate_input_output_schemas=False,
+    )
+    for operations in spec["paths"].values():
+        for method, operation in operations.items():
+            _complete(operation, method)
+    spec["security"] = [{"token": []}] if secured else [{}, {"token": []}]
+    spec["components"] = {
+        "schemas": _schemas(spec["components"]["schemas"]),
+        "responses": {f"Problem{status}": _refusal(status) for status in _REFUSALS["post"]},
+        "securitySchemes": {"token": _TOKEN},
     }
+    _add_operators(spec, operators)
+    return spec
 
 
-def _schemas() -> dict[str, Any]:
-    models = [
-        model
-        for name, model in vars(answers).items()
-        if isinstance(model, type) and issubclass(model, BaseModel) and model is not BaseModel
-        if not name.startswith("_")
-    ]
-    adapters: list[TypeAdapter[Any]] = [TypeAdapter(model) for model in (*models, BatchLine)]
-    _, schemas = TypeAdapter.json_schemas(
-        [(index, "validation", adapter) for index, adapter in enumerate(adapters)],
+def _complete(operation: Schema, method: str) -> None:
+    summary, _, rest = operation.pop("description", operation["summary"]).partition("\n\n")
+    operation.update({"summary": summary} | ({"description": rest} if rest else {}))
+    for status in _REFUSALS[method]:
+        operation["responses"][str(status)] = {"$ref": f"#/components/responses/Problem{status}"}
+    operation["responses"] = dict(sorted(operation["responses"].items()))
+    for parameter in operation.get("parameters", ()):
+        parameter["schema"] = _parameter_schema(parameter)
+    examples.add_to(operation)
+
+
+def _parameter_schema(parameter: Schema) -> Schema:
+    """A query has no null. `format` has no default either: without it, `Accept` decides."""
+    schema: Schema = parameter["schema"]
+    left_out = {"title", "description", "default" if parameter["name"] == "format" else ""}
+    plain = schema["anyOf"][0] if "anyOf" in schema else schema
+    return {key: value for key, value in plain.items() if key not in left_out}
+
+
+def _refusal(status: int) -> Schema:
+    codes = [f"`{code}`: {title}" for code, (own, title) in PROBLEMS.items() if own == status]
+    content = {PROBLEM_JSON: {"schema": ref("Problem")}}
+    return {"description": ". ".join(codes) + ".", "content": content}
+
+
+def _schemas(of_routes: Schema) -> Schema:
+    """Add the models that stand in lines or refusals, and drop those of FastAPI's own 422."""
+    _, of_lines = TypeAdapter.json_schemas(
+        [(line, "validation", TypeAdapter(line)) for line in (BatchLine, BatchAnswer)],
         ref_template="#/components/schemas/{model}",
     )
-    choice = {
-        "description": "A part's name from `GET /platforms`, or a part with figures overridden.",
-        "anyOf": [{"type": "string", "examples": ["Ascend950PR_9589"]}, ref("PlatformOverride")],
+    schemas = of_routes | of_lines["$defs"] | {"PlatformChoice": _PLATFORM_CHOICE}
+    return {name: schemas[name] for name in sorted(schemas) if "ValidationError" not in name}
+
+
+def _add_operators(spec: Schema, operators: list[Operator]) -> None:
+    """One route serves them all, so their entries refer to its parameters and answer."""
+    shared, components = spec["paths"]["/tiling/{op}"]["post"], spec["components"]
+    components["parameters"] = {p["name"]: p for p in shared["parameters"] if p["in"] == "query"}
+    components["responses"]["Tiling"] = shared["responses"]["200"]
+    shared["responses"]["200"] = {"$ref": "#/components/responses/Tiling"}
+    common = {
+        "parameters": [{"$ref": f"#/components/parameters/{n}"} for n in components["parameters"]],
+        "responses": shared["responses"],
     }
-    return {**schemas["$defs"], "PlatformChoice": choice}
+    entries = {f"/tiling/{op.name}": {"post": operator_entry(op) | common} for op in operators}
+    spec["paths"] = entries | spec["paths"]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from app.media import JSON
 from tiling_core import CANN_VERSION
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.signature import Attr, Port
@@ -29,6 +30,21 @@ _ATTR_SCHEMAS: dict[str, Schema] = {
 
 def ref(name: str) -> Schema:
     return {"$ref": f"#/components/schemas/{name}"}
+
+
+def operator_entry(op: Operator) -> Schema:
+    samples = {
+        f"example{number}": {"summary": title, "value": value}
+        for number, (title, value) in enumerate(op.examples.items(), 1)
+    }
+    body = {JSON: {"schema": request_schema(op), "examples": samples}}
+    return {
+        "operationId": f"tile{op.name}",
+        "tags": [op.group.title],
+        "summary": op.summary,
+        "description": description(op),
+        "requestBody": {"required": True, "content": body},
+    }
 
 
 def request_schema(op: Operator) -> Schema:

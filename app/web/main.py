@@ -1,29 +1,40 @@
-"""The application: `uvicorn --factory app.web.main:create_app`."""
+"""The application. `ascend-tiling serve` runs it, and adds the limits on each connection."""
 
-from typing import NoReturn
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache, partial
 
-from fastapi import FastAPI, Request
-from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp
+from fastapi import FastAPI
 
+from app import openapi
+from app.routes import ROUTERS
 from app.settings import Settings
-from app.web import discover, docs
-from app.web.endpoints import body_routes
-from app.web.gate import Gate
-from app.web.telemetry import Metrics
+from app.web.errors import map_errors
+from app.web.limits import Limits
+from app.web.middleware import GzipMiddleware, HeadMiddleware, RoomMiddleware, TokenMiddleware
+from app.web.telemetry import Metrics, TelemetryMiddleware
 
 
-def create_app(settings: Settings | None = None) -> ASGIApp:
-    settings, metrics = settings or Settings(), Metrics()
-    # The OpenAPI document has an entry for each operator, so `app.openapi` makes it instead.
-    app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.settings, app.state.metrics = settings, metrics
-    app.include_router(discover.router)
-    app.include_router(docs.router)
-    app.add_exception_handler(HTTPException, _leave_to_gate)
-    app.add_exception_handler(Exception, _leave_to_gate)
-    return Gate(body_routes(settings, metrics), app, settings, metrics)
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or Settings()
+    # `routes.docs` serves the document and Swagger UI, with no asset from another host.
+    app = FastAPI(openapi_url=None, redirect_slashes=False, lifespan=_share_limits)
+    app.openapi = cache(partial(openapi.document, bool(settings.tokens)))  # type: ignore[method-assign]
+    app.state.limits, app.state.metrics = Limits(settings), Metrics()
+    for router in ROUTERS:
+        app.include_router(router)
+    # From the innermost to the outermost.
+    app.add_middleware(GzipMiddleware)
+    app.add_middleware(RoomMiddleware, app.state.limits)
+    if settings.tokens:
+        app.add_middleware(TokenMiddleware, settings.tokens)
+    map_errors(app)
+    app.add_middleware(TelemetryMiddleware, app.state.metrics)
+    app.add_middleware(HeadMiddleware)
+    return app
 
 
-async def _leave_to_gate(_: Request, error: Exception) -> NoReturn:
-    raise error
+@asynccontextmanager
+async def _share_limits(app: FastAPI) -> AsyncIterator[dict[str, object]]:
+    """Uvicorn hands this state to each connection."""
+    yield {"limits": app.state.limits, "metrics": app.state.metrics}

@@ -174,7 +174,7 @@ def test_json_that_a_lax_parser_would_misread_is_refused(http, attrs, words):
         ("GET", "/platform", 404, "not_found", "/platforms"),
         ("GET", "/docs/..%2Fmain.py", 404, "not_found", "not a route"),
         ("GET", "/tiling/DiagFlat", 405, "method_not_allowed", "takes POST"),
-        ("POST", "/ops", 405, "method_not_allowed", "takes GET"),
+        ("POST", "/ops", 405, "method_not_allowed", "takes GET or HEAD"),
         ("POST", "/tiling/DiagFlat?format=xml", 422, "invalid_request", "json, bin, words or c"),
         ("POST", "/tiling/DiagFlat?decode=0", 422, "invalid_request", "not a parameter"),
         ("POST", "/tiling/DiagFlat?decoded=maybe", 422, "invalid_request", "true or false"),
@@ -207,7 +207,8 @@ def test_discovery(http):
     assert conforms(http.get("/platforms").json(), model("PlatformList"))
     assert names("family=310p") == ["Ascend310P1", "Ascend310P3", "Ascend310P5", "Ascend310P7"]
     assert names("arch=3510&op=add") == names("family=Ascend950") != names("arch=3510")
-    assert http.get("/platforms/910b3").json()["ops"] == ["DiagFlat", "LinSpace"]
+    on_a2 = http.get("/platforms/910b3").json()["ops"]
+    assert ("DiagFlat" in on_a2, "FlashAttn" in on_a2) == (True, False)
     assert [op["name"] for op in http.get("/ops").json()["ops"]] == operator_names()
     assert http.get("/version").json()["cann_version"] == "9.1.0"
     assert http.get("/", follow_redirects=True).url.path == "/docs"

@@ -50,8 +50,7 @@ class Operator:
     """`notes` adds Markdown to the one-line `summary`; `examples` are working requests, by title.
 
     CANN also runs it on the `closed` families, with a closed tiler, and on the `unbuilt` ones, with
-    an open tiler that is not covered here. A `slow` operator may take milliseconds or more on a
-    small request.
+    an open tiler that is not covered here.
     """
 
     name: str
@@ -63,7 +62,6 @@ class Operator:
     closed: Sequence[str] = ()
     unbuilt: Sequence[str] = ()
     examples: Mapping[str, Request]
-    slow: bool = False
 
     def __post_init__(self) -> None:
         families = [family for tiler in self.tilers for family in tiler.rows]

@@ -62,5 +62,4 @@ OPERATOR = Operator(
     signature=SIGNATURE,
     examples=examples.SCHEDULES,
     tilers=[_TILER],
-    slow=True,
 )

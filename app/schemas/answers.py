@@ -1,24 +1,23 @@
-"""The schemas of answers, and of the bodies whose form the core checks. They only document."""
+"""The form of the answers. The core writes them, and the tests hold it to these models."""
 
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.schemas import CaseId, PlatformOverride, TilingRequest
-from tiling_core.inspect.dumps import ENCODINGS
+from app.schemas.requests import CaseId, TilingRequest
 
 
-class _Closed(BaseModel):
+class Answer(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Fault(_Closed):
+class Fault(Answer):
     pointer: str = Field(description="A JSON pointer into the body; empty for the path or query.")
     message: str
     allowed: list[str | int] = Field([], description="The legal values, where they are few.")
 
 
-class Problem(_Closed):
+class Problem(Answer):
     """An RFC 9457 problem document. `errors` has the root cause first."""
 
     type: str
@@ -29,27 +28,27 @@ class Problem(_Closed):
     errors: list[Fault]
 
 
-class TilingWarning(_Closed):
+class TilingWarning(Answer):
     """The bytes are CANN's, but something is wrong with them or with the launch."""
 
     code: str
     message: str
 
 
-class PlatformUsed(_Closed):
+class PlatformUsed(Answer):
     name: str
     aic_cores: int
     aiv_cores: int
     ub_bytes: int
 
 
-class Output(_Closed):
+class Output(Answer):
     shape: list[int]
     dtype: str
     format: str = "ND"
 
 
-class _Launch(_Closed):
+class _Launch(Answer):
     tiling_key: int | None = Field(description="Which compiled variant of the kernel runs.")
     block_dim: int | None = Field(description="How many cores are launched.")
     schedule_mode: int | None = Field(description="1 where they must be scheduled together.")
@@ -69,7 +68,7 @@ class Tiling(_Launch):
     outputs: dict[str, Output | list[Output]]
 
 
-class BatchAnswer(_Closed):
+class BatchAnswer(Answer):
     """One line of the answer to a batch, with either `result` or `error`."""
 
     index: int
@@ -78,17 +77,17 @@ class BatchAnswer(_Closed):
     error: Problem | None = None
 
 
-class CoreWork(_Closed):
+class CoreWork(Answer):
     core: int
     work: int
 
 
-class DeclinedTemplate(_Closed):
+class DeclinedTemplate(Answer):
     template: str
     reason: str
 
 
-class Explanation(_Closed):
+class Explanation(Answer):
     template: str
     declined: list[DeclinedTemplate] = Field(description="The templates that were tried first.")
     steps: list[str]
@@ -100,28 +99,13 @@ class Explanation(_Closed):
     warnings: list[TilingWarning]
 
 
-class DecodeRequest(_Closed):
-    tiling_data: str | list[int] | None = Field(
-        None, description="As pasted, log prefixes and all."
-    )
-    encoding: str | None = Field(None, json_schema_extra={"enum": [*ENCODINGS, None]})
-    offset: int | None = Field(None, ge=0, description="The byte at which the struct starts.")
-    tiling_key: int | str | None = Field(None, description="A number, or a decimal or 0x string.")
-    block_dim: int | None = Field(None, ge=0)
-    platform: str | PlatformOverride | None = Field(
-        None,
-        description="The part that ran it; a key's meaning can differ by family.",
-    )
-    request: TilingRequest | None = Field(None, description="The request to compare with.")
-
-
-class Difference(_Closed):
+class Difference(Answer):
     field: str
     got: int | float | str
     expected: int | float | str | None
 
 
-class Decoding(_Closed):
+class Decoding(Answer):
     struct: str | None = Field(description="Null where neither key nor data tells it.")
     decoded: dict[str, Any] | None = Field(description="Null where no data was given.")
     key_fields: dict[str, int]
@@ -129,34 +113,6 @@ class Decoding(_Closed):
     encoding: str = Field("", description="How the data was read.")
     offset: int = Field(0, description="Where in the data the struct was found.")
     differences: list[Difference] = Field([], description="Present where `request` was given.")
-
-
-class ToolkitTensor(BaseModel):
-    shape: list[int] | None = None
-    ori_shape: list[int] | None = None
-    dtype: str | None = None
-    format: str | None = None
-    const_value: Any = None
-    const_value_null_desc: Any = None
-    is_null_output: bool | None = None
-
-
-class ToolkitAttr(BaseModel):
-    name: str
-    dtype: str | None = None
-    value: Any = None
-    value_null_desc: Any = None
-
-
-class ToolkitCall(_Closed):
-    platform: str | PlatformOverride
-    optype: str
-    inputs: list[ToolkitTensor | list[ToolkitTensor | None] | None] | None = None
-    outputs: list[ToolkitTensor | list[ToolkitTensor | None] | None] | None = None
-    attrs: list[ToolkitAttr | None] | None = None
-    compile_info: Any = None
-    extra_params: dict[str, Any] | None = None
-    deterministic: bool | None = None
 
 
 class RunInfo(_Launch):
@@ -178,7 +134,7 @@ class Platform(PlatformUsed):
     system_workspace_bytes: int
 
 
-class PlatformList(_Closed):
+class PlatformList(Answer):
     platforms: list[Platform]
 
 
@@ -186,14 +142,14 @@ class PlatformDetail(Platform):
     ops: list[str]
 
 
-class OperatorSummary(_Closed):
+class OperatorSummary(Answer):
     name: str
     summary: str
     families: list[str]
     group: str
 
 
-class OperatorList(_Closed):
+class OperatorList(Answer):
     ops: list[OperatorSummary]
 
 
@@ -214,10 +170,10 @@ class OperatorDetail(OperatorSummary):
     example_titles: list[str]
 
 
-class Health(_Closed):
+class Health(Answer):
     status: Literal["ok"]
 
 
-class Version(_Closed):
+class Version(Answer):
     version: str
     cann_version: str
