@@ -42,6 +42,10 @@ TILE_EXCEEDS_UB = Hazard(
 READS_PAST_INPUT = Hazard(
     "reads_past_input", "The kernel would read more elements than an input has."
 )
+SHAPE_MISMATCH = Hazard(
+    "shape_mismatch",
+    "A tensor does not have the shape that the kernel assumes, and the tiler does not check it.",
+)
 
 # What the shared stages may say of any operator.
 COMMON_HAZARDS = (VALUE_WRAPPED, WORK_NOT_COVERED, OUTPUT_DIFFERS, BLOCK_DIM_ZERO)
