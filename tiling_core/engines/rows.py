@@ -110,12 +110,16 @@ class Passes(NamedTuple):
     @property
     def whole(self) -> int:
         """How many passes are full."""
-        return self.length // self.each
+        return self.length // self.each if self.each else 0
 
     @property
     def rest(self) -> int:
         """What follows the full passes, which may be nothing."""
-        return self.length % self.each
+        return self.length - self.whole * self.each
+
+
+# For the members of a run that does not exist.
+NO_PASSES = Passes(0, 0, 0, 0)
 
 
 def in_passes(length: int, each: int) -> Passes:
