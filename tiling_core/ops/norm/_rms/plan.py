@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import (
     BLOCK_BYTES,
+    NO_PASSES,
     Deal,
     Fit,
     Passes,
@@ -29,7 +30,6 @@ RSTD_BATCH = 64
 SHORT_ROW = 2000
 _PIECE_GRANULE = 16
 _VECTOR_BYTES = 256
-_NO_PASSES = Passes(0, 0, 0, 0)
 
 
 class Repeats(NamedTuple):
@@ -66,8 +66,8 @@ class Plan(NamedTuple):
     padded: int
     mean_factor: float
     fit: Fit | None = None
-    run: Passes = _NO_PASSES
-    last_run: Passes = _NO_PASSES
+    run: Passes = NO_PASSES
+    last_run: Passes = NO_PASSES
     float_repeats: Repeats = Repeats()
     half_repeats: Repeats = Repeats()
     is_small_batch: bool = False
