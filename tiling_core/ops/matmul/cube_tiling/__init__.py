@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tiling_core.declare.examples import A2_PART, A5_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.template import Launch, Template
+from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
 from tiling_core.engines.cube.job import Job, block_bytes, show_axes
 from tiling_core.engines.cube.library import Search, route_of, search
 from tiling_core.engines.cube.settings import UNSET, Axes
@@ -21,9 +22,6 @@ from tiling_core.wire.wires import Wire
 
 _FIX_SPLIT_IGNORED = Hazard(
     "fix_split_ignored", "The base block is not the one that fix_split asks for."
-)
-_BUFFER_OVERFLOW = Hazard(
-    "buffer_overflow", "The blocks do not fit L0 or L1, or leave no room for one of an operand."
 )
 
 _STRUCT = Struct(TCUBE_TILING.name, *TCUBE_TILING.members, source="plan.tiling")
@@ -53,7 +51,7 @@ def _warnings(job: Job, found: Search) -> Iterator[WarningItem]:
         yield _FIX_SPLIT_IGNORED.warning(message)
     if found.choices.is_quick and (faults := [*_overflows(job, tiling)]):
         message = f"{listed(faults, 'and')}; the quick routes check nothing, so set shape"
-        yield _BUFFER_OVERFLOW.warning(message)
+        yield BUFFER_OVERFLOW.warning(message)
     covered = tiling.core_k * found.choices.cuts.k
     if job.cores > 1 and covered < job.whole.k:
         message = (
@@ -117,7 +115,7 @@ OPERATOR = Operator(
             check=check,
             templates=[_TEMPLATE],
             wires=[Wire(None, [_STRUCT])],
-            hazards=[_FIX_SPLIT_IGNORED, _BUFFER_OVERFLOW],
+            hazards=[_FIX_SPLIT_IGNORED, BUFFER_OVERFLOW],
         )
     ],
     unbuilt=[family for family in all_families() if family not in ROWS],
