@@ -18,6 +18,8 @@ from tiling_core.model.wording import counted, quote
 
 # The UB is addressed in blocks of this size, so a row in it is padded to whole blocks.
 BLOCK_BYTES = 32
+# How many float32 fill a block, and a vector register of Ascend950.
+BLOCK_FLOATS, REGISTER_FLOATS = 8, 64
 
 # Within these limits upstream's 32-bit arithmetic does not wrap.
 LEAST_UB_BYTES, MOST_UB_BYTES = 96 * KIB, 256 * KIB
@@ -153,7 +155,7 @@ def describe_rows(name: str, rows: int, length: int, padded: int | None = None) 
     sentence = f"{name} is {counted(rows, 'row')} of {counted(length, 'element')}"
     if padded is None or padded == length:
         return f"{sentence}."
-    return f"{sentence}, which the UB holds padded to {padded}."
+    return f"{sentence}, or {padded} with padding."
 
 
 def describe_deal(deal: Deal, unit: str = "row") -> str:

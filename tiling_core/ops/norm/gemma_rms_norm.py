@@ -60,9 +60,9 @@ _TILER = Tiler(
     check=check,
     templates=[
         _KERNEL.template(
-            "a row at a time", "where a row fits one tile", _single_rows, describe_single_rows
+            "single-row", "where a row fits one tile", _single_rows, describe_single_rows
         ),
-        _KERNEL.template("a row in pieces", "to longer rows", _pieces, describe_pieces),
+        _KERNEL.template("split-row", "to longer rows", _pieces, describe_pieces),
     ],
     wires=[_KERNEL.wire],
 )

@@ -142,7 +142,7 @@ def _grid(_: Plane, tiling: Readback) -> Grid | None:
 
 def tiles_template(costs: Costs) -> Template[Plane, _Plan]:
     return Template(
-        name="tiles in turn",
+        name="tile-search",
         plan=partial(_plan, costs),
         launch=_launch,
         steps=_steps,

@@ -136,9 +136,9 @@ def _steps(plane: Plane, plan: _Plan) -> list[str]:
         plane.describe(),
         f"A row is {counted(plan.lines, 'cache line')} of {plane.line} elements. A core should get "
         f"{_ELEMENTS_PER_CORE} or more, so the aim is {counted(plan.aim, 'core')}.",
-        f"The most even grid is {down.cores} down by {across.cores} across, and cores may share a "
-        f"row only from {_WIDE_ROW_BYTES} bytes on. A core takes {down.each} by {across.each}, "
-        f"and the last one {down.last} by {across.last}.",
+        f"Cores may share a row only from {_WIDE_ROW_BYTES} bytes on. The most even grid is "
+        f"{down.cores} down by {across.cores} across, so a core takes {counted(down.each, 'row')} "
+        f"of {across.each} columns; the last band and a band's last core take any remainder too.",
     ]
     if down.last > down.each:
         steps.append(
@@ -173,5 +173,5 @@ def _grid(_: Plane, tiling: Readback) -> Grid:
 
 
 TEMPLATE = Template(
-    name="a grid of cores", plan=_plan, launch=_launch, steps=_steps, shares=_shares, grid=_grid
+    name="core-grid", plan=_plan, launch=_launch, steps=_steps, shares=_shares, grid=_grid
 )

@@ -156,13 +156,10 @@ def _single_rows(problem: Problem, platform: Platform) -> Plan:
 
 
 TEMPLATES = [
-    _KERNEL.template(_MODES[mode], when, plan, describe)
-    for mode, when, plan, describe in (
-        (_PIECES, "to rows longer than a tile", _pieces, describe_pieces),
-        (_ONE_ROW, "where there are no more rows than cores", _one_row, describe_single_rows),
-        (_MANY_ROWS, f"to rows of up to {SHORT_ROW} elements", _many_rows, describe_many_rows),
-        (_SEVERAL_ROWS, "to float16 rows of whole blocks", _several_rows, describe_many_rows),
-        (_SINGLE_ROWS, "to any row that fits a tile", _single_rows, describe_single_rows),
-    )
+    _KERNEL.template("split-row", "to rows longer than a tile", _pieces, describe_pieces),
+    _KERNEL.template("row-per-core", "to no more rows than cores", _one_row, describe_single_rows),
+    _KERNEL.template("merged-row", "to short rows", _many_rows, describe_many_rows),
+    _KERNEL.template("multi-row", "to aligned float16 rows", _several_rows, describe_many_rows),
+    _KERNEL.template("single-row", "to any other rows", _single_rows, describe_single_rows),
 ]
 WIRES = [_KERNEL.wire]

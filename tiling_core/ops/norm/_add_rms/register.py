@@ -1,7 +1,13 @@
 """The Add operators on Ascend950, whose kernel sums in vector registers."""
 
 from tiling_core.declare.template import Declined
-from tiling_core.engines.rows import describe_misfit, fit_rows, fold_point, padded_length
+from tiling_core.engines.rows import (
+    REGISTER_FLOATS,
+    describe_misfit,
+    fit_rows,
+    fold_point,
+    padded_length,
+)
 from tiling_core.model.arith import ceil_div
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.norm._rms import wire
@@ -14,7 +20,6 @@ from tiling_core.ops.norm._rms.plan import (
 )
 from tiling_core.ops.norm._rms.problem import Problem, usable_ub
 from tiling_core.ops.norm._rms.register import (
-    REGISTER_FLOATS,
     RSTD_BYTES,
     pieces_plan,
     whole_rows_plan,
@@ -85,7 +90,7 @@ def _pieces(problem: Problem, platform: Platform) -> Plan:
 
 
 TEMPLATES = [
-    _WHOLE.template("whole rows", "where a row fits the UB", _whole_rows, describe_many_rows),
-    _PIECES.template("a row in pieces", "to longer rows", _pieces, describe_pieces),
+    _WHOLE.template("whole-row", "where a row fits the UB", _whole_rows, describe_many_rows),
+    _PIECES.template("split-row", "to longer rows", _pieces, describe_pieces),
 ]
 WIRES = [_WHOLE.wire, _PIECES.wire]

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from tiling_core.engines.rows import REGISTER_FLOATS
 from tiling_core.model.arith import ceil_div, ceil_power_of_two, f32, floor_power_of_two, round_up
 from tiling_core.wire.scalars import FLOAT, UINT32
 from tiling_core.wire.structs import Member, Struct
 
-# A vector register holds this many float32, and leaves one partial sum.
-REGISTER_FLOATS = 64
+# A register of a row leaves one partial sum.
 _PARTIAL_SUMS_GRANULE = 2 * REGISTER_FLOATS
 
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Readback, Shares
 from tiling_core.engines.rows import (
+    REGISTER_FLOATS,
     Deal,
     Passes,
     deal_rows,
@@ -15,7 +16,7 @@ from tiling_core.engines.rows import (
 )
 from tiling_core.model.arith import MIB
 from tiling_core.model.platforms import Platform
-from tiling_core.ops.norm._layer_norm.library import REGISTER_FLOATS, welford_scratch_bytes
+from tiling_core.ops.norm._layer_norm.library import welford_scratch_bytes
 from tiling_core.ops.norm._layer_norm.problem import (
     LENGTH,
     PADDED,

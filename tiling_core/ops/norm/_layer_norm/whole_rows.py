@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Readback, Shares
 from tiling_core.engines.rows import (
+    BLOCK_FLOATS,
     Deal,
     Passes,
     deal_rows,
@@ -43,7 +44,6 @@ _LINE_BYTES = 512
 _RESERVED_WITHOUT_REDUCTION, _RESERVED_FOR_FAST = 64, 1024
 # The fast kernel takes no longer row, nor as many rows that are as long as the other two figures.
 _LONGEST_FAST_ROW, _MANY_ROWS, _LONG_ROW = 16384, 4096, 8192
-_FLOATS_IN_A_BLOCK = 8
 
 _PER_CORE = Member(INT64, "aBlockFactor", "rows on each core but the last", "plan.deal.per_core")
 _ROWS_PER_PASS = ("rows that a pass can hold", "plan.run.each")
@@ -98,7 +98,7 @@ def _fast(problem: Problem, platform: Platform) -> _Plan | Declined:
     row_bytes = x.padded * (4 * x.element_bytes + 2 * problem.parameter_bytes + 4)
 
     def cost(rows: int) -> int:
-        return rows * row_bytes + 4 * round_up(rows, _FLOATS_IN_A_BLOCK)
+        return rows * row_bytes + 4 * round_up(rows, BLOCK_FLOATS)
 
     if not (fit := most_that_fit(cost, room, room // row_bytes)):
         return Declined(f"one row takes {cost(1)} bytes, and the UB has {room} for rows")
@@ -111,7 +111,7 @@ def _two_pass(problem: Problem, platform: Platform) -> _Plan | Declined:
     row_bytes = 4 * x.padded * x.element_bytes
 
     def cost(rows: int) -> int:
-        statistics = 16 * round_up(rows, _FLOATS_IN_A_BLOCK)
+        statistics = 16 * round_up(rows, BLOCK_FLOATS)
         return rows * row_bytes + statistics + parameter_bytes + scratch_bytes(x.length, rows)
 
     if not (fit := most_that_fit(cost, room, min(x.rows, room // row_bytes))):
@@ -124,7 +124,7 @@ def _describe(_: Problem, plan: _Plan) -> list[str]:
         describe_deal(plan.deal),
         f"With their working buffers, a pass can take {counted(plan.run.each, 'row')} in the "
         f"{plan.ub_bytes} bytes of UB.",
-        describe_passes(plan.run),
+        describe_passes(in_passes(min(plan.deal.per_core, plan.deal.rows), plan.run.each)),
     ]
 
 
@@ -140,7 +140,7 @@ def _shares(problem: Problem, tiling: Readback) -> Shares:
 
 def no_reduction(op: str) -> Way[_Plan]:
     return Way(
-        name="no reduction",
+        name="no-reduction",
         when="to rows of one element",
         keys=keys_by_mix(_NO_REDUCTION_KEY, "rows of one element"),
         struct=Struct(
@@ -172,8 +172,8 @@ def fast_two_pass(op: str) -> Way[_Plan]:
             Member(
                 INT32,
                 "aUbFactorAlignB32",
-                f"those rows, rounded up to {_FLOATS_IN_A_BLOCK}",
-                lambda figures: round_up(figures.plan.run.each, _FLOATS_IN_A_BLOCK),
+                f"those rows, rounded up to {BLOCK_FLOATS}",
+                lambda figures: round_up(figures.plan.run.each, BLOCK_FLOATS),
             ),
             Member(INT32, "r", *LENGTH),
             Member(INT32, "rAlign", *PADDED),

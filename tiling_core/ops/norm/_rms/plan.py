@@ -144,7 +144,7 @@ def describe_single_rows(problem: Problem, plan: Plan) -> list[str]:
 def describe_pieces(problem: Problem, plan: Plan) -> list[str]:
     return [
         describe_passes(in_passes(problem.x.length, plan.tile), "A row", "element"),
-        "It is read twice: once to sum its squares, and once to scale it.",
+        "The kernel goes over it twice: once to sum its squares, and once to scale it.",
     ]
 
 

@@ -6,8 +6,6 @@ from tiling_core.model.platforms import Platform
 from tiling_core.ops.norm._rms.plan import RSTD_BATCH, Pieces, Plan
 from tiling_core.ops.norm._rms.problem import Problem, usable_ub
 
-# A vector register holds this many float32, and leaves one partial sum.
-REGISTER_FLOATS = 64
 # The bytes of a row's rstd and its intermediate results.
 RSTD_BYTES = 12
 _RESERVED_FOR_PIECES = 5633

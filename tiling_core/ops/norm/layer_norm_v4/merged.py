@@ -149,7 +149,7 @@ def _shares(problem: Problem, tiling: Readback) -> Shares:
 
 
 MERGED = Way(
-    name="merged rows",
+    name="merged-row",
     when=f"where a core has more than {_FEW_ROWS} rows and the UB holds one",
     keys=_KEYS,
     struct=_STRUCT,

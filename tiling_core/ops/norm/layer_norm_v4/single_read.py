@@ -97,7 +97,7 @@ def _shares(problem: Problem, tiling: Readback) -> Shares:
 
 
 SINGLE_READ = Way(
-    name="single read",
+    name="single-read",
     when=f"to bfloat16 rows of {listed(_LENGTHS)} with bfloat16 parameters",
     keys=PlainKey({_KEY: "a single read, for bfloat16 with bfloat16 parameters"}),
     struct=_STRUCT,

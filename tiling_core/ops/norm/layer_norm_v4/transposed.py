@@ -36,6 +36,9 @@ _LONGEST_ROW = 64
 _RESERVED = 1024
 # The hardware transposes squares of this side, so rows go in bands of as many.
 _SIDE = 16
+# Bytes of UB for a row and its elements; and once transposed, for a band, an element and a sum.
+_ROW_COST, _ELEMENT_COST = 4, 16
+_BAND_COST, _BAND_ELEMENT_COST, _BAND_SUM_COST = 64, 256, 128
 
 _STRUCT = Struct(
     "LayerNormV4TilingDataTranspose",
@@ -79,9 +82,11 @@ def _plan(problem: Problem, platform: Platform) -> _Plan | Declined:
 
     def cost(rows: int) -> int:
         bands = ceil_div(rows, _SIDE)
-        return 64 * bands + 256 * round_up(bands * length, _SIDE) + 128 * round_up(bands, _SIDE)
+        elements, sums = round_up(bands * length, _SIDE), round_up(bands, _SIDE)
+        return _BAND_COST * bands + _BAND_ELEMENT_COST * elements + _BAND_SUM_COST * sums
 
-    fit = most_that_fit(cost, room, min(deal.per_core, room // (16 * length + 4)))
+    most = min(deal.per_core, room // (_ELEMENT_COST * length + _ROW_COST))
+    fit = most_that_fit(cost, room, most)
     return _Plan(
         key=problem.key_from(_KEY),
         cores=deal.cores,

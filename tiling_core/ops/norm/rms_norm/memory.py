@@ -128,11 +128,11 @@ TILER = Tiler(
     rows=dict.fromkeys((A2, A3), MIXED_ROWS) | dict.fromkeys((ASCEND_310P, *KIRIN), _PLAIN_ROWS),
     check=check,
     templates=[
-        _KERNEL.template("many rows a pass", "to short rows", _many_rows, describe_many_rows),
+        _KERNEL.template("merged-row", "to short rows", _many_rows, describe_many_rows),
         _KERNEL.template(
-            "a row at a time", "where a row fits one tile", _single_rows, describe_single_rows
+            "single-row", "where a row fits one tile", _single_rows, describe_single_rows
         ),
-        _KERNEL.template("a row in pieces", "to longer rows", _pieces, describe_pieces),
+        _KERNEL.template("split-row", "to longer rows", _pieces, describe_pieces),
     ],
     wires=[_KERNEL.wire],
 )

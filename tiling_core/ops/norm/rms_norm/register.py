@@ -2,14 +2,13 @@
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Declined
-from tiling_core.engines.rows import describe_misfit, fit_rows, fold_point
+from tiling_core.engines.rows import REGISTER_FLOATS, describe_misfit, fit_rows, fold_point
 from tiling_core.model.arith import ceil_div, round_up
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.ops.norm._rms import wire
 from tiling_core.ops.norm._rms.plan import Kernel, Plan, describe_many_rows, describe_pieces
 from tiling_core.ops.norm._rms.problem import Problem, check, usable_ub
 from tiling_core.ops.norm._rms.register import (
-    REGISTER_FLOATS,
     RSTD_BYTES,
     pieces_plan,
     whole_rows_plan,
@@ -70,8 +69,8 @@ TILER = Tiler(
     rows={A5: MIXED_ROWS},
     check=check,
     templates=[
-        _WHOLE.template("whole rows", "where a row fits the UB", _whole_rows, describe_many_rows),
-        _PIECES.template("a row in pieces", "to longer rows", _pieces, describe_pieces),
+        _WHOLE.template("whole-row", "where a row fits the UB", _whole_rows, describe_many_rows),
+        _PIECES.template("split-row", "to longer rows", _pieces, describe_pieces),
     ],
     wires=[_WHOLE.wire, _PIECES.wire],
 )

@@ -3,7 +3,14 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Template
-from tiling_core.engines.rows import BLOCK_BYTES, Passes, Spread, in_passes, spread_rows
+from tiling_core.engines.rows import (
+    BLOCK_BYTES,
+    BLOCK_FLOATS,
+    Passes,
+    Spread,
+    in_passes,
+    spread_rows,
+)
 from tiling_core.model.arith import MIB, ceil_div, floor_power_of_two, round_down, round_up
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -28,7 +35,6 @@ _KEYS = PlainKey({_KEY + key: f"{dx}, and dgamma by runs of rows" for key, dx in
 _SIDE_PER_CORE = 32
 _BAND_ROWS = 64
 _RESERVED, _COLUMN_OVERHEAD = 768, 268
-_FLOATS_IN_A_BLOCK = 8
 
 
 def _sum_members(suffix: str, cores: str, source: str) -> list[Member]:
@@ -117,7 +123,7 @@ def _plan(problem: Problem, platform: Platform) -> _Plan | Declined:
         longer_sum=longer_sum,
         shorter_sum=_sum(spread.least),
         tiles=_across(x.length, tile_fit, BLOCK_BYTES // x.element_bytes),
-        merge=_across(x.length, merge_fit, _FLOATS_IN_A_BLOCK),
+        merge=_across(x.length, merge_fit, BLOCK_FLOATS),
     )
 
 
@@ -145,8 +151,8 @@ def _steps(problem: Problem, plan: _Plan) -> list[str]:
 
 
 TEMPLATE = Template(
-    name="many short rows",
-    when=f"to at least {_SIDE_PER_CORE} rows a core that are twice as many as they are long",
+    name="many-row",
+    when="where rows are short, and at least twice as many as they are long",
     plan=_plan,
     launch=_launch,
     steps=_steps,

@@ -197,11 +197,9 @@ def _shares(problem: Problem, tiling: Readback) -> Shares:
 
 
 TEMPLATES = [
-    Template(
-        name=_KEYS.meanings[key], when=when, plan=plan, launch=_launch, steps=_steps, shares=_shares
-    )
-    for key, when, plan in (
-        (_WHOLE_ROWS, f"to rows of up to {_TILE} elements", _whole_rows),
-        (_PIECES, "to longer rows", _pieces),
+    Template(name=name, when=when, plan=plan, launch=_launch, steps=_steps, shares=_shares)
+    for name, when, plan in (
+        ("whole-row", f"to rows of up to {_TILE} elements", _whole_rows),
+        ("split-row", "to longer rows", _pieces),
     )
 ]

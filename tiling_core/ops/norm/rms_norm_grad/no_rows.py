@@ -100,5 +100,5 @@ def _shares(problem: Problem, tiling: Readback) -> Shares:
 
 
 TEMPLATE = Template(
-    name="no rows", when="to an empty x", plan=_plan, launch=_launch, steps=_steps, shares=_shares
+    name="empty", when="to an empty x", plan=_plan, launch=_launch, steps=_steps, shares=_shares
 )

@@ -3,7 +3,13 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Launch, Template
-from tiling_core.engines.rows import BLOCK_BYTES, Passes, describe_passes, in_passes
+from tiling_core.engines.rows import (
+    BLOCK_BYTES,
+    REGISTER_FLOATS,
+    Passes,
+    describe_passes,
+    in_passes,
+)
 from tiling_core.model.arith import MIB, floor_power_of_two, round_up
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -30,8 +36,7 @@ _KEYS = PlainKey(
     }
 )
 
-# A strip is as wide as a vector register of float32.
-_STRIP = 64
+_STRIP = REGISTER_FLOATS
 # Bytes of UB for a row of a strip: its inputs and its sums where all fit, and in passes.
 _INPUT_COST, _SUM_COST, _COST_IN_PASSES = 1032, 512, 2064
 _ROWS_GRANULE = 8
@@ -159,5 +164,5 @@ def _steps(problem: Problem, plan: _Plan) -> list[str]:
 
 
 TEMPLATE = Template(
-    name="strips", when="to any rows", plan=_plan, launch=_launch, steps=_steps, shares=dx_shares
+    name="general", when="to any rows", plan=_plan, launch=_launch, steps=_steps, shares=dx_shares
 )
