@@ -15,6 +15,16 @@ BITS = {
     "float4_e1m2": 4,
 }  # fmt: skip
 
+# The values of upstream's enum, by which an attribute or a key names a dtype.
+CODES = {
+    "float32": 0, "float16": 1, "int8": 2, "int32": 3, "uint8": 4, "int16": 6, "uint16": 7,
+    "uint32": 8, "int64": 9, "uint64": 10, "float64": 11, "bool": 12, "complex64": 16,
+    "complex128": 17, "qint8": 18, "qint16": 19, "qint32": 20, "quint8": 21, "quint16": 22,
+    "bfloat16": 27, "int4": 29, "uint1": 30, "complex32": 33, "hifloat8": 34, "float8_e5m2": 35,
+    "float8_e4m3fn": 36, "float8_e8m0": 37, "float6_e3m2": 38, "float6_e2m3": 39, "float4_e2m1": 40,
+    "float4_e1m2": 41,
+}  # fmt: skip
+
 # An element narrower than a byte counts as one byte.
 BYTES = {name: -(-bits // 8) for name, bits in BITS.items()}
 
