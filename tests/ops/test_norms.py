@@ -44,7 +44,7 @@ def test_the_shares_are_exactly_the_rows(op, data, rows, length, cores, ub_bytes
     try:
         tiling = tiling_of(op, request | {"deterministic": deterministic})
     except TilingError as error:
-        if "divides by zero" in str(error):
+        if "divides by zero" in str(error) or "chunk size wraps" in str(error):
             return
         raise
     shares = shares_of(tiling).each
@@ -141,6 +141,7 @@ def test_layer_norm_v3_is_said_to_be_closed_on_a2():
     ("platform", "rows", "length", "pointer"),
     [
         ("Ascend910B4", 40, 2**25, "/deterministic"),
+        ("Ascend910B4", 2**30 + 128, 2**20, "/deterministic"),
         ({"name": PART, "aiv_cores": 1000}, 0, 8193, "/platform/aiv_cores"),
         (PART, 8, 0, "/inputs/x/shape"),
     ],

@@ -148,7 +148,13 @@ def _chunk(problem: Problem, deal: Deal) -> int | None:
     budget = int(input_bytes * _WORKSPACE_SHARE)
     if input_bytes < _LARGE_INPUT_BYTES or 4 * deal.cores * x.padded <= budget:
         return None
-    return max(_PIECE, round_down((budget - 4 * deal.per_core) // (4 * deal.cores), _PIECE))
+    if (room := budget - 4 * deal.per_core) < 0:
+        what = (
+            f"a deterministic launch keeps 4 bytes for each of a core's {deal.per_core} rows, "
+            f"above its budget of {budget}, where upstream's chunk size wraps"
+        )
+        raise unbuilt("/deterministic", what)
+    return max(_PIECE, round_down(room // (4 * deal.cores), _PIECE))
 
 
 def _launch(_: Problem, plan: _Plan) -> Launch:
