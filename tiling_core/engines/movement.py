@@ -75,6 +75,7 @@ def check_list_length(length: int, pointer: str, name: str) -> None:
 
 
 def decline_empty(tensor: Tensor) -> None:
+    """Call this after the rules: a request that breaks one is wrong, whether empty or not."""
     if 0 in tensor.shape:
         raise unbuilt(f"{tensor.pointer}/shape", f"{shown(tensor)} is empty")
 
