@@ -1,0 +1,1 @@
+"""What SplitV, Split and Unpack share: one tiler on Ascend950."""
