@@ -1,0 +1,1 @@
+"""What BroadcastTo and Expand share: one tiler on Ascend950."""
