@@ -2,12 +2,16 @@
 
 from tiling_core.model.arith import ceil_div, unsigned
 from tiling_core.model.errors import TilingError, refuse
-from tiling_core.model.hazards import VALUE_WRAPPED, WarningItem
+from tiling_core.model.hazards import VALUE_WRAPPED, Hazard, WarningItem
 from tiling_core.model.platforms import Platform
 from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import counted, quote
 
 ON_3510 = "on architecture 3510"
+
+INPUT_LEFT_UNREAD = Hazard(
+    "input_left_unread", "The kernel reads only part of an input, such as its first element."
+)
 
 
 def ub_too_small(platform: Platform, reserved: int, buffers: int, each: int) -> TilingError:

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from operator import mul
 from typing import NamedTuple
@@ -14,10 +14,11 @@ from tiling_core.model.errors import Fault, TilingError, refusal, refuse
 from tiling_core.model.hazards import READS_PAST_INPUT
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import quote
-from tiling_core.wire.keys import PackedKey
+from tiling_core.wire.keys import Key
 
 MAX_AXES = 8
 SCALAR_BYTES = 16
+_MOST_SHORT_TENSORS = 4
 
 
 class Graph(NamedTuple):
@@ -27,7 +28,8 @@ class Graph(NamedTuple):
     loads them. `min_bytes` and `max_bytes` are the narrowest and widest elements anywhere in the
     graph. It keeps `buffers_nddma` tile-sized buffers when the copy unit (NDDMA) stretches, and
     `buffers_ub` when the vector unit does so inside the UB, plus `extra_buffers` either way, after
-    `extra_bytes` are set aside. `spread` shrinks tiles so as to use more cores.
+    `extra_bytes` are set aside. `spread` shrinks tiles so as to use more cores. A buffer holds a
+    multiple of `capacity_step` elements, if that is set, and else of 256 bytes of the narrowest.
     """
 
     graph_inputs: int
@@ -41,19 +43,26 @@ class Graph(NamedTuple):
     extra_bytes: int = 0
     nddma_only: bool = False
     spread: bool = False
+    graph_outputs: int = 1
+    capacity_step: int = 0
+
+    @property
+    def suits_short_struct(self) -> bool:
+        return self.graph_inputs + self.graph_outputs <= _MOST_SHORT_TENSORS and not self.scalars
 
 
 class Variant(NamedTuple):
     """One compiled graph of an operator.
 
-    `key_values` are the operator's own key fields, which follow the engine's mode. Where
-    `local_reserve` is set, the rest of the UB is the launch's local memory.
+    `pack_key` takes the engine's mode and then `key_values`, the operator's own key fields. Where
+    `local_reserve` is set, the rest of the UB is the launch's local memory. `variant` is its name.
     """
 
     graph: Graph
-    key: PackedKey
+    pack_key: Callable[..., Key]
     key_values: tuple[int, ...] = ()
     local_reserve: int | None = None
+    variant: str = ""
 
 
 class Axes(NamedTuple):
@@ -78,8 +87,11 @@ class Axes(NamedTuple):
         return [*accumulate(self.dims[:0:-1], mul, initial=1)][::-1]
 
     def operand_dims(self, index: int) -> list[int]:
-        pairs = zip(self.lengths, self.stretched, strict=False)
-        return [1 if pattern >> index & 1 else length for length, pattern in pairs]
+        dims = self.lengths.copy()
+        for axis, pattern in enumerate(self.stretched):
+            if pattern >> index & 1:
+                dims[axis] = 1
+        return dims
 
     def operand_strides(self, index: int) -> list[int]:
         """A stride is 0 where the operand is stretched."""
@@ -115,7 +127,7 @@ def broadcast_shape(tensors: Sequence[Tensor]) -> Shape:
     shape = tensors[0].shape
     for tensor in tensors:
         other = tensor.shape
-        if other == shape:
+        if other == shape[-len(other) :]:
             continue
         if len(other) > len(shape):
             shape, other = other, shape
@@ -188,7 +200,8 @@ def _collapse(operands: Sequence[Tensor], output: Shape) -> Axes | None:
             axis += 1
     dims, lengths, stretched = [1], [1], [everyone]
     previous = 1
-    for length, pattern in zip(output, ones, strict=False):
+    for axis, length in enumerate(output):
+        pattern = ones[axis]
         if length == 1:
             pass
         elif pattern == stretched[-1]:

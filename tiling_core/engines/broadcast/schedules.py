@@ -21,7 +21,9 @@ from tiling_core.model.platforms import Platform
 
 SHORT_MODE = 202
 ONE_AXIS_MODE = 201
+DEEP_NDDMA_MODE = 2
 LINE_BYTES = 512
+ONE_AXIS_GRANULE_BYTES = 128
 LONG_ROW_BYTES = 4096
 SMALL_TILE_BYTES = 8192
 _NARROW_DTYPES = frozenset({"int8", "uint8", "int16", "uint16", "float16", "bfloat16"})
@@ -66,17 +68,17 @@ class Plan(NamedTuple):
 def plan(problem: Broadcast, platform: Platform) -> Plan:
     graph = problem.variant.graph
     if len(problem.axes.dims) > 1:
-        return _several_axes(problem, platform)
-    if graph.graph_inputs <= 3 and graph.scalars == 0:
+        return several_axes(problem, platform)
+    if graph.suits_short_struct:
         return _one_axis_short(problem, platform)
-    return _one_axis(problem, platform)
+    return one_axis(problem, platform)
 
 
 def _no_tile(problem: Broadcast, platform: Platform, buffers: int, each: int) -> TilingError:
     return ub_too_small(platform, problem.variant.graph.extra_bytes, buffers, each)
 
 
-def _deal(axis: int, length: int, step: int, outer: int, cores: int, least: int = 1) -> Tiles:
+def deal(axis: int, length: int, step: int, outer: int, cores: int, least: int = 1) -> Tiles:
     per_axis, last_step = cut(length, step)
     count = per_axis * outer
     per_core = max(ceil_div(count, cores), least)
@@ -103,26 +105,29 @@ def _one_axis_short(problem: Broadcast, platform: Platform) -> Plan:
     if step <= 0:
         raise _no_tile(problem, platform, buffers, LINE_BYTES)
     # Two tiles on a core let loading overlap computing.
-    tiles = _deal(0, elements, step, 1, cores, least=2)
+    tiles = deal(0, elements, step, 1, cores, least=2)
     return Plan(platform, SHORT_MODE, buffers, room, tile, limit, tiles)
 
 
-def _one_axis(problem: Broadcast, platform: Platform) -> Plan:
+def one_axis(problem: Broadcast, platform: Platform) -> Plan:
     graph, elements, cores = problem.variant.graph, problem.elements, platform.aiv_cores
     buffers, size = graph.buffers_nddma + graph.extra_buffers, graph.max_bytes
-    room = round_down((platform.ub_bytes - graph.extra_bytes) // buffers, 128) // size
+    room = (
+        round_down((platform.ub_bytes - graph.extra_bytes) // buffers, ONE_AXIS_GRANULE_BYTES)
+        // size
+    )
     if room <= 0:
-        raise _no_tile(problem, platform, buffers, 128)
+        raise _no_tile(problem, platform, buffers, ONE_AXIS_GRANULE_BYTES)
     if elements + room - 1 > INT64_MAX:
         raise refusal(*too_many_elements(problem.operands, problem.output))
     tile, limit = room, "ub"
-    tiles = _deal(0, elements, tile, 1, cores)
+    tiles = deal(0, elements, tile, 1, cores)
     if tiles.cores < cores // 2 and room * size * buffers > SMALL_TILE_BYTES:
-        wanted = round_up(2 * elements // cores * size, 128) // size
-        least = round_down(SMALL_TILE_BYTES // buffers, 128) // size
+        wanted = round_up(2 * elements // cores * size, ONE_AXIS_GRANULE_BYTES) // size
+        least = round_down(SMALL_TILE_BYTES // buffers, ONE_AXIS_GRANULE_BYTES) // size
         tile = max(min(room, wanted), least)
         limit = "least" if tile > wanted else "half" if tile < room else "ub"
-        tiles = _deal(0, elements, tile, 1, cores)
+        tiles = deal(0, elements, tile, 1, cores)
     return Plan(platform, ONE_AXIS_MODE, buffers, room, tile, limit, tiles)
 
 
@@ -151,14 +156,20 @@ def _split(dims: list[int], capacity: int, cores: int) -> Tiles:
     while axis > 0 and inner * dims[axis] <= capacity:
         inner *= dims[axis]
         axis -= 1
-    return _deal(axis, dims[axis], capacity // inner, math.prod(dims[:axis]), cores)
+    return deal(axis, dims[axis], capacity // inner, math.prod(dims[:axis]), cores)
 
 
-def _several_axes(problem: Broadcast, platform: Platform) -> Plan:
+def _mode(tile_axes: int, in_ub: bool) -> int:
+    if in_ub:
+        return 100 + tile_axes if tile_axes <= 4 else 109
+    return 1 if tile_axes <= 5 else DEEP_NDDMA_MODE
+
+
+def several_axes(problem: Broadcast, platform: Platform) -> Plan:
     graph, dims, cores = problem.variant.graph, problem.axes.dims, platform.aiv_cores
     in_ub = _stretch_in_ub(problem)
     buffers = (graph.buffers_ub if in_ub else graph.buffers_nddma) + graph.extra_buffers
-    granule = 256 // graph.min_bytes
+    granule = graph.capacity_step or 256 // graph.min_bytes
     free = platform.ub_bytes - graph.extra_bytes
     room = round_down(free // (buffers * graph.max_bytes), granule)
     if room <= 0:
@@ -171,8 +182,7 @@ def _several_axes(problem: Broadcast, platform: Platform) -> Plan:
             raise _no_tile(problem, platform, buffers, _SPREAD_STEP * graph.max_bytes)
         capacity, limit = _spread(dims, room, tiles.per_core * cores), "spread"
         tiles = _split(dims, capacity, cores)
-    tile_axes = len(dims) - tiles.axis
-    mode = (100 + tile_axes if tile_axes <= 4 else 109) if in_ub else 1 if tile_axes <= 5 else 2
+    mode = _mode(len(dims) - tiles.axis, in_ub is not None)
     return Plan(platform, mode, buffers, room, capacity, limit, tiles, in_ub)
 
 

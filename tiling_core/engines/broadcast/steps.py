@@ -17,11 +17,12 @@ from tiling_core.model.wording import counted, listed
 from tiling_core.wire.keys import describe_key
 
 
-def steps(problem: Broadcast, plan: Plan) -> list[str]:
+def steps(problem: Broadcast, plan: Plan, schedule: str = "") -> list[str]:
+    """`schedule` says why, where an operator picks its schedule itself."""
     sentences = (
         problem.reason,
         _collapsing(problem),
-        _schedule(problem, plan),
+        schedule or _schedule(problem, plan),
         _room(problem, plan),
         _limit(problem, plan),
         _cutting(problem, plan),
@@ -44,7 +45,10 @@ def _collapsing(problem: Broadcast) -> str:
 
 def _schedule(problem: Broadcast, plan: Plan) -> str:
     graph = problem.variant.graph
-    kernel = f"{counted(graph.graph_inputs, 'input')} and {counted(graph.scalars, 'scalar')}"
+    outputs = f", {graph.graph_outputs} outputs" if graph.graph_outputs > 1 else ""
+    kernel = (
+        f"{counted(graph.graph_inputs, 'input')}{outputs} and {counted(graph.scalars, 'scalar')}"
+    )
     if plan.mode == SHORT_MODE:
         return f"One axis is left and the kernel has {kernel}, so the short struct is enough."
     if plan.mode == ONE_AXIS_MODE:
@@ -116,7 +120,7 @@ def _dealing(plan: Plan) -> str:
 
 
 def _key(problem: Broadcast, plan: Plan) -> str:
-    key = problem.variant.key.pack(plan.mode, *problem.variant.key_values)
+    key = problem.variant.pack_key(plan.mode, *problem.variant.key_values)
     tile_axes = len(problem.axes.dims) - plan.tiles.axis
     axes = "one axis" if tile_axes == 1 else f"{tile_axes} axes"
     return f"A tile has {axes}. The key is {describe_key(key)}."

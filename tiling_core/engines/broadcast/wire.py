@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 
 from tiling_core.declare.template import Figures, Launch, Readback, Shares
@@ -14,7 +14,7 @@ from tiling_core.model.errors import refuse
 from tiling_core.model.hazards import TILE_EXCEEDS_UB, WarningItem
 from tiling_core.wire.keys import KEY_POINTER, KeyFields, PackedKey, Param
 from tiling_core.wire.scalars import INT16, INT32, INT64, UINT8
-from tiling_core.wire.structs import Member, Struct
+from tiling_core.wire.structs import Decoded, Member, Struct
 
 CUSTOM_MODE = 999
 _STRIDED_MODES = range(301, 306)
@@ -24,6 +24,13 @@ _MODE = Param(
     (1, 2, 101, 102, 103, 104, 109, ONE_AXIS_MODE, SHORT_MODE, *_STRIDED_MODES, CUSTOM_MODE),
     "the schedule: 1 and 2 stretch by NDDMA, 101 to 109 in the UB, 201 and 202 have one axis, "
     "301 to 305 are for strided tensors, and 999 is the operator's own",
+)
+
+# Some kernels are compiled without the schedules that stretch in the UB.
+_SHORT_MODE_LIST = _MODE._replace(
+    values=(1, 2, ONE_AXIS_MODE, SHORT_MODE, 301, 303, 304, 305, CUSTOM_MODE),
+    meaning="the schedule: 1 and 2 stretch by NDDMA, 201 and 202 have one axis, 301 to 305 are "
+    "for strided tensors, and 999 is the operator's own",
 )
 
 _CORES = "plan.tiles.cores"
@@ -64,7 +71,7 @@ _ONE_AXIS_STRUCT = Struct(
 
 
 @cache
-def _general_struct(inputs: int, copied: int) -> Struct:
+def general_struct(inputs: int, copied: int) -> Struct:
     direct, axes = "for an input that is not stretched as it loads", (MAX_AXES,)
     sizes, shapes = f"elements in a full and a last tile, {direct}", "the others' shapes"
     strides, copied_axes = "the others' strides; 0 stretches", (copied, MAX_AXES)
@@ -101,29 +108,35 @@ def _copied_strides(figures: Figures) -> list[list[int]]:
     return [*map(problem.axes.operand_strides, problem.variant.graph.copy_order)]
 
 
-def _of_direct_inputs(problem: Broadcast, give: Callable[[int], list[int]]) -> list[list[int]]:
-    inputs, copied = problem.variant.graph.graph_inputs, problem.variant.graph.copy_order
-    if len(copied) == inputs:
-        return []
-    return [[] if index in copied else give(index) for index in range(inputs)]
-
-
 def _direct_strides(figures: Figures) -> list[list[int]]:
-    return _of_direct_inputs(figures.problem, figures.problem.axes.operand_strides)
+    axes, graph = figures.problem.axes, figures.problem.variant.graph
+    if len(graph.copy_order) == graph.graph_inputs:
+        return []
+    return _of_direct_inputs(graph, axes.operand_strides)
 
 
 def _direct_tiles(figures: Figures) -> list[list[int]]:
-    def full_and_last(index: int) -> list[int]:
-        dims, tiles = figures.problem.axes.operand_dims(index), figures.plan.tiles
-        inner = math.prod(dims[tiles.axis + 1 :])
-        if dims[tiles.axis] == 1:
-            return [inner, inner]
-        return [inner * tiles.step, inner * tiles.last_step]
-
-    return _of_direct_inputs(figures.problem, full_and_last)
+    graph = figures.problem.variant.graph
+    if len(graph.copy_order) == graph.graph_inputs:
+        return []
+    return _of_direct_inputs(graph, partial(_full_and_last_tile, figures))
 
 
-def key_with(*params: Param, custom: KeyFields | None = None) -> PackedKey:
+def _of_direct_inputs(graph: Graph, give: Callable[[int], list[int]]) -> list[list[int]]:
+    return [[] if index in graph.copy_order else give(index) for index in range(graph.graph_inputs)]
+
+
+def _full_and_last_tile(figures: Figures, index: int) -> list[int]:
+    dims, tiles = figures.problem.axes.operand_dims(index), figures.plan.tiles
+    inner = math.prod(dims[tiles.axis + 1 :])
+    if dims[tiles.axis] == 1:
+        return [inner, inner]
+    return [inner * tiles.step, inner * tiles.last_step]
+
+
+def key_with(
+    *params: Param, custom: KeyFields | None = None, short_mode_list: bool = False
+) -> PackedKey:
     """Declare an operator's key. `custom` holds the fields that go with its own template alone."""
 
     def compiled(fields: KeyFields) -> None:
@@ -140,7 +153,7 @@ def key_with(*params: Param, custom: KeyFields | None = None) -> PackedKey:
             )
             raise refuse(KEY_POINTER, message, code="not_covered")
 
-    return PackedKey(_MODE, *params, compiled=compiled)
+    return PackedKey(_SHORT_MODE_LIST if short_mode_list else _MODE, *params, compiled=compiled)
 
 
 def _struct(graph: Graph, mode: int) -> Struct:
@@ -148,32 +161,36 @@ def _struct(graph: Graph, mode: int) -> Struct:
         return _SHORT_STRUCT
     if mode == ONE_AXIS_MODE:
         return _ONE_AXIS_STRUCT
-    return _general_struct(graph.graph_inputs, len(graph.copy_order))
+    return general_struct(graph.graph_inputs, len(graph.copy_order))
 
 
 def structs_of(graphs: Iterable[Graph], mode: int | None = None) -> list[Struct]:
     """List the layouts that these graphs have: in one mode, or in any that the tiler picks."""
     found = []
     for graph in graphs:
-        one_axis = SHORT_MODE if graph.graph_inputs <= 3 and not graph.scalars else ONE_AXIS_MODE
+        one_axis = SHORT_MODE if graph.suits_short_struct else ONE_AXIS_MODE
         found += [_struct(graph, each) for each in ((mode,) if mode else (one_axis, 1))]
     return list(dict.fromkeys(found))
 
 
-def launch(problem: Broadcast, plan: Plan) -> Launch:
-    graph, key, key_values, local_reserve = problem.variant
-    platform = plan.platform
-    warnings: list[WarningItem] = []
+def overflow_warnings(problem: Broadcast, plan: Plan) -> list[WarningItem]:
+    graph, ub_bytes = problem.variant.graph, plan.platform.ub_bytes
     needed = graph.extra_bytes + plan.buffers * plan.capacity * graph.max_bytes
-    if needed > platform.ub_bytes:
-        message = (
-            f"{plan.buffers} buffers of {plan.capacity} elements and {graph.extra_bytes} reserved "
-            f"bytes take {needed} bytes, but the UB has {platform.ub_bytes}"
-        )
-        warnings.append(TILE_EXCEEDS_UB.warning(message))
-    local = 0 if local_reserve is None else local_memory(platform, local_reserve, warnings)
+    if needed <= ub_bytes:
+        return []
+    message = (
+        f"{plan.buffers} buffers of {plan.capacity} elements and {graph.extra_bytes} reserved "
+        f"bytes take {needed} bytes, but the UB has {ub_bytes}"
+    )
+    return [TILE_EXCEEDS_UB.warning(message)]
+
+
+def launch(problem: Broadcast, plan: Plan) -> Launch:
+    graph, pack_key, key_values, local_reserve, _ = problem.variant
+    warnings = overflow_warnings(problem, plan)
+    local = 0 if local_reserve is None else local_memory(plan.platform, local_reserve, warnings)
     return Launch(
-        key=key.pack(plan.mode, *key_values),
+        key=pack_key(plan.mode, *key_values),
         block_dim=plan.tiles.cores,
         workspaces=[16 * MIB],
         struct=_struct(graph, plan.mode),
@@ -183,22 +200,28 @@ def launch(problem: Broadcast, plan: Plan) -> Launch:
 
 
 def shares(problem: Broadcast, tiling: Readback) -> Shares:
+    members = tiling.decoded
+    cores = members.get("blockNum", tiling.block_dim or 0)
+    if "tileNum" not in members:
+        return Shares(_dealt_runs(members, cores), problem.elements)
+    length, step = members["dimLen"], members["tileNum"]
+    if step <= 0:
+        return Shares([], problem.elements)
+    count = ceil_div(length, step)
+    return Shares(_runs(cores, ceil_div(count, cores), count, length, step), problem.elements)
+
+
+def _dealt_runs(members: Decoded, cores: int) -> list[int]:
+    step, per_core, inner = members["ubFormer"], members["blockFormer"], 1
+    count = (cores - 1) * per_core + members["blockTail"]
+    length = (members.get("ubOuter", count) - 1) * step + members["ubTail"]
+    if "outputDims" in members:
+        inner = math.prod(members["outputDims"][members["ubSplitAxis"] + 1 : members["shapeLen"]])
+    return [inner * run for run in _runs(cores, per_core, count, length, step)]
+
+
+def _runs(cores: int, per_core: int, count: int, length: int, step: int) -> list[int]:
     """Each core writes one run of tiles, which are numbered in the output's memory order."""
-    members, mode = tiling.decoded, tiling.key_fields["schMode"]
-    cores, inner = members["blockNum"], 1
-    if mode == SHORT_MODE:
-        length, step = members["dimLen"], members["tileNum"]
-        if step <= 0:
-            return Shares([], problem.elements)
-        count = ceil_div(length, step)
-        per_core = ceil_div(count, cores)
-    else:
-        step, per_core = members["ubFormer"], members["blockFormer"]
-        count = (cores - 1) * per_core + members["blockTail"]
-        length = (members.get("ubOuter", count) - 1) * step + members["ubTail"]
-        if mode != ONE_AXIS_MODE:
-            later = slice(members["ubSplitAxis"] + 1, members["shapeLen"])
-            inner = math.prod(members["outputDims"][later])
     ends = (min(core * per_core, count) for core in range(cores + 1))
-    before = (inner * elements_before(tile, length, step) for tile in ends)
-    return Shares([end - start for start, end in pairwise(before)], problem.elements)
+    before = (elements_before(tile, length, step) for tile in ends)
+    return [end - start for start, end in pairwise(before)]

@@ -1,7 +1,9 @@
 """How a flat run of elements is divided among cores and into passes through the UB."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from tiling_core.declare.records import RowRecord
 from tiling_core.engines.common import ub_too_small
 from tiling_core.engines.split import Split, describe_split, split_across_cores
 from tiling_core.model.arith import ceil_div, last_piece, round_down
@@ -15,13 +17,23 @@ _BITS_WORTH_A_CORE = 4096 * 8
 _VECTOR_BITS = 256 * 8
 
 
+@dataclass(frozen=True, kw_only=True)
+class ElementwiseRow(RowRecord):
+    """The figures of a `Kernel`, as a record gives them."""
+
+    min_bits: int
+    max_bits: int
+    buffers: int
+
+
 class Kernel(NamedTuple):
     """One compiled graph of an operator.
 
     `min_bits` and `max_bits` are its narrowest and widest elements, casts and masks included. It
     keeps `buffers` buffers sized for the widest, after `reserved_bytes` for the math library.
     Where `cache_bytes` is set, the rest of the UB is the launch's local memory. The engine's
-    members are nested in `struct` under the name `member`, if it has one.
+    members are nested in `struct` under the name `member`, if it has one. `chooser` is what picks
+    the `variant`, in words.
     """
 
     min_bits: int
@@ -34,6 +46,7 @@ class Kernel(NamedTuple):
     workspace: int
     struct: Struct
     member: str | None
+    chooser: str = "the request"
 
 
 class Elementwise(NamedTuple):
@@ -99,5 +112,5 @@ def steps(problem: Elementwise, plan: Plan) -> list[str]:
 
 
 def describe_kernel(kernel: Kernel) -> str:
-    variant = f", and the attributes its {kernel.variant} variant" if kernel.variant else ""
+    variant = f", and {kernel.chooser} its {kernel.variant} variant" if kernel.variant else ""
     return f"The dtypes choose the kernel{variant}: the key is {describe_key(kernel.key)}."

@@ -14,7 +14,7 @@ _CORES = Member(
 )
 _CHUNK = Member(INT32, "ubFormer", "elements in one pass through the UB", "plan.chunk")
 _RUN = Member(INT64, "blockFormer", "elements on each core but the last", "plan.split.per_core")
-_PASSES = (
+PASS_MEMBERS = (
     Member(INT64, "ubLoopOfFormerBlock", "passes on each core but the last", "plan.passes"),
     Member(INT64, "ubLoopOfTailBlock", "passes on the last core", "plan.last_core_passes"),
     Member(
@@ -44,12 +44,12 @@ BASES = {
         _CHUNK,
         _RUN,
         Member(INT64, "blockNum", "cores used", "plan.split.cores"),
-        *_PASSES,
+        *PASS_MEMBERS,
         Member(UINT64, "scheMode", "always 1", 1),
     ),
     "short": Struct("EleBaseTilingData16B", _ELEMENTS, _CORES, _CHUNK),
     "scalars": Struct("EleBaseTilingData32B", _ELEMENTS, _CORES, _CHUNK, _SCALARS),
-    "flat": Struct("FlatTilingData", _ELEMENTS, _RUN, _CHUNK._replace(type=INT64), *_PASSES),
+    "flat": Struct("FlatTilingData", _ELEMENTS, _RUN, _CHUNK._replace(type=INT64), *PASS_MEMBERS),
 }
 
 
@@ -59,7 +59,7 @@ def launch(problem: Elementwise, plan: Plan) -> Launch:
     local = local_memory(plan.platform, kernel.cache_bytes, warnings) if kernel.cache_bytes else 0
     key, fields = kernel.key
     return Launch(
-        key=(key, {**fields}),
+        key=(key, fields.copy()),
         block_dim=plan.split.cores,
         workspaces=[kernel.workspace],
         struct=kernel.struct,

@@ -26,7 +26,8 @@ class Kernel(NamedTuple):
 
     `min_bytes` and `max_bytes` are its narrowest and widest elements. It keeps buffers for loading
     the input, for widened values before the reduction, and for results after it. The engine's
-    members are nested in `struct` under the name `member`, if it has one.
+    members are nested in `struct` under the name `member`, if it has one. `key_values` are the
+    operator's own key fields.
     """
 
     min_bytes: int
@@ -38,14 +39,20 @@ class Kernel(NamedTuple):
     key: PackedKey
     struct: Struct
     member: str | None
+    key_values: tuple[int, ...]
 
 
 class Extras(NamedTuple):
-    """An operator's own key fields, the source of its own members, and its factor for a mean."""
+    """What an operator's code adds to its row.
+
+    That is further key fields, the source of its own members, its factor for a mean, and a sentence
+    on why the request has this kernel.
+    """
 
     key_values: tuple[int, ...] = ()
     own: Any = None
     mean_factor: float | None = None
+    reason: str = ""
 
 
 class Axes(NamedTuple):
@@ -72,6 +79,10 @@ class Reduction(NamedTuple):
     extras: Extras
 
     @property
+    def own(self) -> Any:
+        return self.extras.own
+
+    @property
     def outputs(self) -> int:
         return math.prod(self.dims[::2])
 
@@ -81,8 +92,11 @@ def reduction_of(call: Call, kernel: Kernel, x: Tensor, axes: Axes, extras: Extr
     shape = x.shape or (1,)
     check_element_limit(x, math.prod(filter(None, shape)))
     reduced = set(axes.reduced)
-    lengths = [1] + [length for length in shape if length != 1]
-    marks = [False] + [axis in reduced for axis, length in enumerate(shape) if length != 1]
+    lengths, marks = [1], [False]
+    for axis, length in enumerate(shape):
+        if length != 1:
+            lengths.append(length)
+            marks.append(axis in reduced)
     if len(reduced) < len(axes.reduced):
         _mark_repeats(call, shape, axes.reduced, marks)
     dims: list[int] = []

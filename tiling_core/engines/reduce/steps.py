@@ -23,6 +23,8 @@ def steps(problem: Reduction, plan: Plan) -> list[str]:
         f"The input {show_shape(problem.shape)} is reduced over {_axes(problem)}. With neighbours "
         f"of one kind merged, and a kept position first, its positions are: {kinds}."
     ]
+    if problem.extras.reason:
+        sentences.append(problem.extras.reason)
     if problem.outputs == 0:
         sentences.append("The output is empty: every core is launched and does nothing.")
     elif 0 in problem.dims:

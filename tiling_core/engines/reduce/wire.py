@@ -146,10 +146,15 @@ def key_with(*params: Param) -> PackedKey:
     )
 
 
+def idle_key(key: PackedKey, own: Sequence[int]) -> Key:
+    """Give the key of a launch in which nothing is reduced."""
+    return key.pack(1, 0, 0, 0, *own)
+
+
 def key_of(problem: Reduction, plan: Plan) -> Key:
-    pack, own = problem.kernel.key.pack, problem.extras.key_values
+    pack, own = problem.kernel.key.pack, problem.kernel.key_values + problem.extras.key_values
     if 0 in problem.dims:
-        return pack(1, 0, 0, 0, *own)
+        return idle_key(problem.kernel.key, own)
     pattern = _PATTERNS[len(problem.dims)]
     kept, reduced = plan.kept.position // 2 + 1, (plan.reduced.position + 1) // 2
     if plan.sharing.groups > 1:

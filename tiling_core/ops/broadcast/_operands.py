@@ -1,19 +1,12 @@
-"""How inputs become operands.
-
-`Operands` are the tensors and the inferred shape, or None for a shape that inference would refuse
-although the tiler takes the output that was given.
-"""
+"""How inputs become operands. `Operands` are the tensors, and the inferred output shape."""
 
 import math
-from collections.abc import Sequence
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import (
     empty_faults,
-    try_inference,
 )
 from tiling_core.engines.broadcast.problem import (
-    broadcast_shape,
     too_many_elements,
 )
 from tiling_core.model.arith import (
@@ -25,14 +18,7 @@ from tiling_core.model.hazards import (
 )
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 
-Operands = tuple[list[Tensor], Shape | None]
-
-
-def stretched(call: Call, names: Sequence[str], inferring: Sequence[str]) -> Operands:
-    """Take the inputs as they are; the output is the broadcast of those in `inferring`."""
-    inputs = call.inputs
-    shape = try_inference(call, lambda: broadcast_shape([inputs[name] for name in inferring]))
-    return [inputs[name] for name in names], shape
+Operands = tuple[list[Tensor], Shape]
 
 
 def rank_faults(call: Call, tensor: Tensor, most: int) -> list[Fault]:

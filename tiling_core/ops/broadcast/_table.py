@@ -1,32 +1,51 @@
 """An operator that is the broadcast engine and a record."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.operator import Operator, Tiler
-from tiling_core.declare.records import KeyField, Record, read_record
+from tiling_core.declare.records import Record, RowRecord, read_record
 from tiling_core.declare.signature import Row
+from tiling_core.declare.template import Template
 from tiling_core.engines import broadcast as engine
-from tiling_core.engines.broadcast.problem import Broadcast, Graph, Variant, check_operands
+from tiling_core.engines.broadcast import direct
+from tiling_core.engines.broadcast.direct import Direct
+from tiling_core.engines.broadcast.problem import (
+    Broadcast,
+    Graph,
+    Variant,
+    check_operands,
+    pack_scalars,
+)
 from tiling_core.engines.broadcast.wire import key_with, structs_of
+from tiling_core.engines.records import (
+    Shapes,
+    check_shapes,
+    first_output,
+    hazards_of,
+    infer_shapes,
+    outputs_of,
+    pick_row,
+    present_inputs,
+)
 from tiling_core.model.hazards import Hazard
 from tiling_core.model.platforms import A5
 from tiling_core.ops.broadcast import GROUP
-from tiling_core.ops.broadcast._operands import Operands, stretched
-from tiling_core.wire.keys import KeyFields, PackedKey, number
+from tiling_core.ops.broadcast._operands import Operands
+from tiling_core.wire.keys import Key, KeyFields
 from tiling_core.wire.structs import Struct
 from tiling_core.wire.wires import Wire
 
 
 @dataclass(frozen=True, kw_only=True)
-class BroadcastRow:
-    """The dtypes, the figures of a `Graph`, and the value of the operator's own key field."""
+class BroadcastRow(RowRecord):
+    """The figures of a `Graph`. `key` follows the engine's mode, or numbers a direct row."""
 
-    dtypes: list[str]
     graph_inputs: int
+    graph_outputs: int = 1
     copy_order: list[int]
     min_bytes: int
     max_bytes: int
@@ -35,43 +54,43 @@ class BroadcastRow:
     scalars: int = 0
     extra_buffers: int = 0
     extra_bytes: int = 0
+    capacity_step: int = 0
     nddma_only: bool = False
     spread: bool = False
-    key: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class BroadcastRecord(Record):
-    """`infer_from` names the inputs that inference reads, if not all."""
+    """With `direct`, the operator uses the engine's older entry."""
 
-    infer_from: list[str] = field(default_factory=list)
-    key_fields: list[KeyField] = field(default_factory=list)
+    short_mode_list: bool = False
     local_memory_reserve: int | None = None
+    direct: Direct | None = None
     rows: list[BroadcastRow]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self.check_names("infer_from", self.infer_from, self.inputs)
 
 
 class Choice(NamedTuple):
-    """`key` picks among the rows of the call's dtypes; None takes the first."""
+    """`variant` picks among the rows of the call's dtypes, where the record does not."""
 
-    key: int | None = None
+    variant: str = ""
     scalars: bytes = b""
     reason: str = ""
 
 
+# Gives the kernel's scalars from a problem that has passed the rules, so no tensor is empty.
+Scalars = Callable[[Call, Broadcast], Sequence[float]]
+
 _NO_CHOICE = Choice()
 
 
-def rows_of(record: BroadcastRecord, key: PackedKey) -> list[Row]:
+def rows_of(record: BroadcastRecord, pack_key: Callable[..., Key]) -> list[Row]:
     """Give the dtype rows, each with its `Variant` as facts."""
     rows = []
     for row in record.rows:
         graph = Graph(**{name: getattr(row, name) for name in Graph._fields})
-        own = () if row.key is None else (row.key,)
-        rows.append(Row(tuple(row.dtypes), Variant(graph, key, own, record.local_memory_reserve)))
+        own = (row.key,) if record.direct else record.key_values(row)
+        variant = Variant(graph, pack_key, own, record.local_memory_reserve, row.variant)
+        rows.append(Row(tuple(row.dtypes), variant))
     return rows
 
 
@@ -80,36 +99,65 @@ def structs_for_key(rows: Sequence[Row], fields: KeyFields) -> list[Struct]:
     return structs_of((row.facts.graph for row in rows if [*row.facts.key_values] == own), mode)
 
 
+def _entry(record: BroadcastRecord) -> tuple[list[Row], Template[Broadcast, Any], Wire]:
+    if record.direct:
+        struct = record.direct.layout([*record.inputs])
+        plain = direct.key_for({row.key: "/".join(row.dtypes[:-1]) for row in record.rows})
+        template = direct.template(struct, record.direct.workspace)
+        return rows_of(record, direct.pack_key), template, Wire(plain, [struct])
+    key = key_with(*record.params, short_mode_list=record.short_mode_list)
+    rows = rows_of(record, key.pack)
+    structs = structs_of(row.facts.graph for row in rows)
+    wire = Wire(key, structs, structs_for_key=lambda fields: structs_for_key(rows, fields))
+    return rows, engine.TEMPLATE, wire
+
+
+def tiler_of(
+    record: BroadcastRecord,
+    *,
+    operands: Callable[[Call], Operands] | None = None,
+    choose: Callable[[Call], Choice] | None = None,
+    scalars: Scalars | None = None,
+    hazards: Sequence[Hazard] = (),
+) -> Tiler[Any]:
+    """`operands` is for inputs that are not simply broadcast; `choose` picks a row and scalars."""
+
+    def check(call: Call) -> tuple[Broadcast, Inferred | None]:
+        if record.has_shape_rules:
+            check_shapes(record, call)
+        if operands:
+            tensors, shape = operands(call)
+            shapes: Shapes = [shape] * len(record.outputs)
+        else:
+            tensors, shapes = present_inputs(record, call), infer_shapes(record, call)
+        variant, packed, reason = choose(call) if choose else _NO_CHOICE
+        row, given = pick_row(record, call, variant), call.outputs and first_output(record, call)
+        if record.variant_from and not choose:
+            reason = f"The request chooses the kernel's {row.facts.variant} variant."
+        output = given.shape if given else shapes[0] if shapes else ()
+        problem = check_operands(call, row.facts, tensors, output, packed, reason)
+        if scalars and (values := scalars(call, problem)):
+            problem = problem._replace(scalars=pack_scalars(*values))
+        return problem, outputs_of(record, call, row, shapes)
+
+    rows, template, wire = _entry(record)
+    return Tiler(
+        rows={A5: rows},
+        check=check,
+        templates=[template],
+        wires=[wire],
+        hazards=[*engine.HAZARDS, *hazards_of(record), *hazards],
+    )
+
+
 def declare(
     file: str | Path,
     *,
     operands: Callable[[Call], Operands] | None = None,
     choose: Callable[[Call], Choice] | None = None,
+    scalars: Scalars | None = None,
     hazards: Sequence[Hazard] = (),
 ) -> Operator:
-    """`operands` is for inputs that are not simply broadcast; `choose` picks a row and scalars."""
     record = read_record(BroadcastRecord, file)
-    used = {row.key for row in record.rows if row.key is not None}
-    key = key_with(*(number(own.name, own.bits, own.meaning, used) for own in record.key_fields))
-    rows, names, (output_name,) = rows_of(record, key), [*record.inputs], record.outputs
-    inferring = record.infer_from or names
-
-    def check(call: Call) -> tuple[Broadcast, Inferred | None]:
-        tensors, shape = operands(call) if operands else stretched(call, names, inferring)
-        own, scalars, reason = choose(call) if choose else _NO_CHOICE
-        row = call.rows[0]
-        if own is not None:
-            row = next(row for row in call.rows if row.facts.key_values == (own,))
-        inferred = None if shape is None else {output_name: (shape, row.dtypes[-1])}
-        output = call.outputs[output_name].shape if call.outputs else shape or ()
-        return check_operands(call, row.facts, tensors, output, scalars, reason), inferred
-
-    structs = structs_of(row.facts.graph for row in rows)
-    tiler = Tiler(
-        rows={A5: rows},
-        check=check,
-        templates=[engine.TEMPLATE],
-        wires=[Wire(key, structs, structs_for_key=lambda fields: structs_for_key(rows, fields))],
-        hazards=[*engine.HAZARDS, *hazards],
-    )
+    tiler = tiler_of(record, operands=operands, choose=choose, scalars=scalars, hazards=hazards)
     return record.operator(GROUP, tiler)

@@ -43,7 +43,9 @@ def _row(dtype: str) -> Row:
         Graph(2, (1, 0) if size == 1 else (0, 1), size, 4, *without_x1, scalars=1),
         Graph(3, (0, 2, 1), size, 4, *with_x1, scalars=2),
     )
-    return Row((dtype,) * 6, [Variant(graph, _KEY, (beta, 1)) for beta, graph in enumerate(graphs)])
+    return Row(
+        (dtype,) * 6, [Variant(graph, _KEY.pack, (beta, 1)) for beta, graph in enumerate(graphs)]
+    )
 
 
 def _factor(call: Call, name: str) -> float:
@@ -58,8 +60,8 @@ def _check(call: Call) -> tuple[Broadcast, Inferred]:
     x1 = call.inputs["x1"]
     if not 1 <= len(x1.shape) <= 2 and (faults := rank_faults(call, x1, 2)):
         raise refusal(*faults)
-    vectors, product = outer_product(call, call.inputs["x2"], call.inputs["x3"])
-    n, m = shape = product or ()
+    vectors, shape = outer_product(call, call.inputs["x2"], call.inputs["x3"])
+    n, m = shape
     rows, columns = (1, 1, *x1.shape)[-2:]
     if rows not in (1, n) or columns not in (1, m):
         if faults := empty_faults(call, [x1]):

@@ -1,4 +1,4 @@
-"""IsClose: the tolerances are the kernel's scalars, and equal_nan picks the kernel."""
+"""IsClose: the tolerances are the kernel's scalars."""
 
 from tiling_core.declare.call import Call
 from tiling_core.engines.broadcast.problem import pack_scalars
@@ -14,7 +14,7 @@ def _choose(call: Call) -> Choice:
         if attrs[name] < 0
     ]:
         raise refusal(*faults)
-    return Choice(int(attrs["equal_nan"]), pack_scalars(attrs["rtol"], attrs["atol"]))
+    return Choice(scalars=pack_scalars(attrs["rtol"], attrs["atol"]))
 
 
 OPERATOR = declare(__file__, choose=_choose)

@@ -21,10 +21,14 @@ def _choose(call: Call) -> Choice:
     if base <= 0 and base != -1:
         raise refuse("/attrs/base", f"base is {base:g}, but must be above 0, or -1 for e")
     if (base, scale, shift) == (-1, 1, 0):
-        return Choice(0, reason="base, scale and shift are the defaults, so there are no scalars.")
+        return Choice(
+            "plain", reason="base, scale and shift are the defaults, so there are no scalars."
+        )
     log_base = f32(math.log(base)) if base > 0 and base != 1 else 1.0
     scalars = pack_scalars(-scale, shift, log_base, f32(1 / log_base))
-    return Choice(1, scalars, "base, scale or shift is not the default, so the full formula runs.")
+    return Choice(
+        "general", scalars, "base, scale or shift is not the default, so the full formula runs."
+    )
 
 
 OPERATOR = declare(__file__, choose=_choose)

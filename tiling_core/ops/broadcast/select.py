@@ -38,7 +38,7 @@ from tiling_core.ops.broadcast._table import (
     rows_of,
     structs_for_key,
 )
-from tiling_core.wire.keys import KeyFields, Param
+from tiling_core.wire.keys import KeyFields
 from tiling_core.wire.scalars import INT64
 from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
@@ -53,7 +53,8 @@ _MOST_THREADS = 2048
 _CACHE_BYTES = 128 * KIB
 _WHOLE_ROWS = f"whole rows of {_LEAST_ROW_BYTES} bytes or more, in words of 8"
 
-_KEY = key_with(Param("userDef", 8, (0, 1), "1 for the row-copy template"), custom={"userDef": 1})
+_RECORD = read_record(BroadcastRecord, __file__)
+_KEY = key_with(*_RECORD.params, custom={"userDef": 1})
 _STRUCT = Struct(
     "SelectSimtTilingData",
     Member(INT64, "needCoreNum", "cores used", "plan.split.cores"),
@@ -193,8 +194,7 @@ _ROW_COPY: Template[Any, _Plan] = Template(
     steps=_steps,
     shares=_shares,
 )
-_RECORD = read_record(BroadcastRecord, __file__)
-_ROWS = rows_of(_RECORD, _KEY)
+_ROWS = rows_of(_RECORD, _KEY.pack)
 _STRUCTS = [*structs_of(row.facts.graph for row in _ROWS), _STRUCT]
 _TILER: Tiler[Any] = Tiler(
     rows={A5: _ROWS},

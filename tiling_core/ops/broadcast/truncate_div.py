@@ -22,11 +22,11 @@ from tiling_core.ops.broadcast._table import (
 def _choose(call: Call) -> Choice:
     x1, x2 = call.inputs["x1"], call.inputs["x2"]
     if x2.shape or "float" not in x2.dtype:
-        return Choice(0)
+        return Choice("divide")
     # The value is required even by the int32 kernel, which takes no scalar.
     (divisor,) = call.content("x2")
     if x1.dtype == "int32":
-        return Choice(1, reason="x2 is a float of rank 0, which sets canUseMul.")
+        return Choice("multiply", reason="x2 is a float of rank 0, which sets canUseMul.")
     divisor = widen(call, "x2", divisor)
     if divisor == 0 or math.isinf(divisor):
         reciprocal = math.copysign(0.0 if divisor else math.inf, divisor)
@@ -34,7 +34,7 @@ def _choose(call: Call) -> Choice:
         guess = f32(1 / divisor)
         reciprocal = f32(guess * f32(2 - f32(divisor * guess)))
     reason = "x2 is a float of rank 0, so the kernel multiplies by its reciprocal."
-    return Choice(1, pack_scalars(reciprocal), reason)
+    return Choice("multiply", pack_scalars(reciprocal), reason)
 
 
 OPERATOR = declare(__file__, choose=_choose, hazards=[VALUE_CHANGED])

@@ -1,7 +1,7 @@
 """Which axes a reducing operator reduces, and the shape that it infers."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import (
@@ -27,6 +27,10 @@ Rule = Callable[[Call, Tensor], Axes]
 
 def every_axis(x: Tensor) -> range:
     return range(len(x.shape) or 1)
+
+
+def whole(_: Call, x: Tensor) -> Axes:
+    return Axes(every_axis(x), ())
 
 
 def _out_of_range(x: Tensor, axis: int, pointer: str, laps: int = 1) -> TilingError:
@@ -62,6 +66,10 @@ def infer(call: Call, x: Tensor, named: Sequence[int], pointer: str, laps: int =
         if not min(-laps * rank, -1) <= axis < (rank or 1):
             raise _out_of_range(x, axis, pointer, laps if rank else 1)
         reduced.add(axis % (rank or 1))
+    return shape_after(x, reduced, keep)
+
+
+def shape_after(x: Tensor, reduced: Collection[int], keep: bool) -> Shape:
     if keep:
         return tuple([1 if axis in reduced else length for axis, length in enumerate(x.shape)])
     return tuple([length for axis, length in enumerate(x.shape) if axis not in reduced])

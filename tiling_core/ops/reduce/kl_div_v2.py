@@ -30,7 +30,7 @@ _EMPTY_VALUE = Member(
     FLOAT,
     "emptyValue",
     "the result for an empty x; -0.1 where it is not used",
-    "problem.extras.own",
+    "problem.own",
 )
 
 
@@ -44,7 +44,7 @@ def _axes(call: Call, x: Tensor) -> Axes:
     return Axes(every_axis(x), ())
 
 
-def _choose(call: Call) -> tuple[str, Extras]:
+def _choose(call: Call, _: Axes) -> tuple[str, Extras]:
     """Give the row's variant, and the operator's own part of the tiling."""
     reduction, log_target = call.attrs["reduction"], call.attrs["log_target"]
     shape = call.inputs["x"].shape or (1,)
