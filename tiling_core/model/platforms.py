@@ -1,6 +1,7 @@
 """The parts that a tiling can be made for, and the names that people type for them."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -41,10 +42,15 @@ class Platform(NamedTuple):
 
 
 _FAMILY_NICKNAMES = {
-    A2: ("A2", "Atlas A2", "Atlas 800T A2", "Atlas 800I A2"),
-    A3: ("A3", "Atlas A3", "Atlas 800T A3", "Atlas 800I A3", "Ascend910C"),
+    A2: ("A2",),
+    A3: ("A3", "Ascend910C"),
     A5: ("A5", "Atlas A5", "Ascend950PR", "Ascend950DT", "Ascend910_95"),
+    "Ascend310P": ("Atlas 300I Duo", "Atlas 300I Pro", "Atlas 300V", "Atlas 300V Pro"),
+    # These edge devices are the exception to what a name's A2 means.
+    "Ascend310B": ("Atlas 200I A2", "Atlas 200I DK A2", "Atlas 500 A2"),
 }
+# A card or server that is named after its series, as folded: Atlas 800T A2, Atlas 900 A3 SuperPoD.
+_CARD_OF_SERIES = re.compile(r"atlas[0-9a-z-]{0,12}(a[23])(?:pod|podc|superpod|box[0-9]+)?")
 _SECOND_MEANINGS = {
     "910b": (
         "Upstream also uses this name for one first-generation chip with 30 cores, which is "
@@ -74,7 +80,7 @@ def parts_of(family: str) -> list[Platform]:
 
 
 def find_platform(name: str, pointer: str = "/platform") -> Platform:
-    """Find a part by name, whatever its case and spaces, with or without "Ascend"."""
+    """Find a part by name, whatever its case, spaces and underscores, with or without "Ascend"."""
     part = all_platforms().get(name) or _parts_by_spelling().get(_fold(name))
     if part is None:
         raise _not_a_part(name, pointer)
@@ -82,8 +88,11 @@ def find_platform(name: str, pointer: str = "/platform") -> Platform:
 
 
 def find_family(name: str) -> str | None:
-    """Find a family by its name or a nickname such as A2."""
-    return _families_by_spelling().get(_fold(name))
+    """Find a family by its name, a nickname such as A2, or a card that has its parts."""
+    families, spelling = _families_by_spelling(), _fold(name)
+    if spelling not in families and (card := _CARD_OF_SERIES.fullmatch(spelling)):
+        return families[card[1]]
+    return families.get(spelling)
 
 
 def resolve_platform(given: str | Mapping[str, Any]) -> Platform:
@@ -108,7 +117,7 @@ def resolve_platform(given: str | Mapping[str, Any]) -> Platform:
 
 
 def _fold(name: str) -> str:
-    return "".join(name.lower().split()).removeprefix("ascend")
+    return "".join(name.lower().replace("_", " ").split()).removeprefix("ascend")
 
 
 @cache
@@ -129,7 +138,7 @@ def _group(name: str) -> tuple[str, list[Platform]]:
     """Say which family or architecture a name stands for, and give its parts, if any."""
     if family := find_family(name):
         return f"the family {family}", parts_of(family)
-    arch = {"arch35": "dav-3510"}.get(_fold(name), _fold(name).replace("_", "-"))
+    arch = {"arch35": "dav-3510"}.get(_fold(name), re.sub("^dav-?", "dav-", _fold(name)))
     parts = [part for part in all_platforms().values() if arch == f"dav-{part.arch}"]
     return f"the architecture {arch}", parts
 
