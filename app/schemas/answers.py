@@ -115,11 +115,18 @@ class Decoding(Answer):
     differences: list[Difference] = Field([], description="Present where `request` was given.")
 
 
+class WrittenMember(Answer):
+    name: str
+    offset: int
+    format: str = Field(description="Its type for Python's `struct` module, such as `<q`.")
+
+
 class RunInfo(_Launch):
     tiling_data: str = Field(description="The struct's bytes, in hex.")
     tiling_cond: Literal[0]
     aicpu_block_dim: Literal[0]
     clear_atomic: Literal[True]
+    members: list[WrittenMember] = Field([], description="Present where the call asked for them.")
 
 
 class Platform(PlatformUsed):

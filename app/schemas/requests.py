@@ -78,7 +78,7 @@ class BatchLine(TypedDict):
     request: TilingRequest
 
 
-Uint32 = Annotated[int, Field(ge=0, lt=2**32)]
+Uint32 = Annotated[int, Field(ge=0, le=2**32 - 1)]
 Dump = Annotated[
     str | Annotated[list[int], _FAIL_FAST], Field(description="As pasted, log prefixes and all.")
 ]
@@ -141,3 +141,7 @@ class ToolkitCall(TypedDict):
     compile_info: NotRequired[Any]
     extra_params: NotRequired[dict[str, Any] | None]
     deterministic: NotRequired[bool | None]
+    cann_version: NotRequired[str | None]
+    members: NotRequired[
+        Annotated[bool, Field(description="Also list the members that CANN writes.")] | None
+    ]

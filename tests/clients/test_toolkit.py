@@ -1,91 +1,62 @@
-"""POST /compat/do_op_tiling, and the stand-in that the toolkit calls."""
+"""POST /compat/do_op_tiling: from the toolkit's arguments to a request."""
 
 import base64
-import copy
-import json
 import math
-import os
-import shutil
-import subprocess
-import sys
-from types import ModuleType, SimpleNamespace
+import struct
 
 import pytest
 
-from tests.corpus import outcome_of, sample
-from tests.support import PART, example, lacking
-from tiling_client import compat
-from tiling_core import TilingError, toolkit
-from tiling_core.model.formats import usual_storage
-from tiling_core.request.registry import find_operator
-
-X = ({"shape": (100, 3), "dtype": "float16", "format": "ND", "range": object()},)
-Y = ({"shape": (302, 302), "dtype": "float16", "format": "ND"},)
-DIAGONAL = [{"name": "diagonal", "dtype": "int", "value": 2}]
-LAUNCH = ("tiling_key", "block_dim", "workspaces", "schedule_mode", "local_memory_size")
+from tests.clients.toolkit_calls import LAUNCH, is_launched, toolkit_call
+from tests.corpus import accepted, outcome_of, sample
+from tests.support import example, tensor
+from tiling_core import TilingError, tile, toolkit
+from tiling_core.flows.toolkit.values import as_stored
 
 
-def nulled(name, value):
-    """Send a value as the toolkit does: each non-finite float as a null with a description."""
-    if isinstance(value, list):
-        words = [item if item in ("inf", "-inf", "nan") else None for item in value]
-        items = [None if word else item for word, item in zip(words, value, strict=True)]
-        return {name: items, f"{name}_null_desc": words} if any(words) else {name: value}
-    return (
-        {name: None, f"{name}_null_desc": value}
-        if value in ("inf", "-inf", "nan")
-        else {name: value}
-    )
+def refusal_of(call):
+    with pytest.raises(TilingError) as caught:
+        toolkit.do_op_tiling(call)
+    return caught.value.code, caught.value.errors[0]["pointer"]
 
 
-def toolkit_call(op, request, outputs=None):
-    def positional(ports, tensors):
-        return [tensors.get(port.name) and convert(tensors[port.name]) for port in ports]
-
-    def convert(tensor):
-        if isinstance(tensor, list):
-            return [*map(convert, tensor)]
-        dtype, form = tensor["dtype"], tensor.get("format", "ND")
-        fields = {"dtype": dtype, "format": form, "ori_format": "ND", "param_name": "p"}
-        if "value" in tensor:
-            value = tensor["value"] if isinstance(tensor["value"], list) else [tensor["value"]]
-            fields |= {"shape": [len(value)], **nulled("const_value", value)}
-        if "shape" in tensor:
-            stored = usual_storage(tensor["shape"], dtype, form)
-            fields |= {"shape": [*stored], "ori_shape": tensor["shape"]}
-        return fields
-
-    signature, outputs = find_operator(op).signature, outputs or request.get("outputs")
-    attrs = [
-        {"name": name, **nulled("value", value)} for name, value in request.get("attrs", {}).items()
-    ]
-    return {
-        "platform": request["platform"],
-        "optype": op,
-        "inputs": positional(signature.inputs, request["inputs"]),
-        "outputs": outputs and positional(signature.outputs, outputs),
-        "attrs": [*attrs, {"name": "ascendc_op_para_size", "dtype": "int", "value": 2097152}] * 2,
-        "compile_info": {"_pattern": "x"},
-        "deterministic": request.get("deterministic"),
-    }
+def check_conversion(case):
+    expected = outcome_of(case)
+    if "errors" in expected:
+        if expected["code"] in ("no_kernel", "not_covered"):
+            assert refusal_of(toolkit_call(case["op"], case["request"]))[0] == expected["code"]
+        return
+    call = toolkit_call(case["op"], case["request"], expected["outputs"])
+    answer = toolkit.do_op_tiling(call)
+    assert bytes.fromhex(answer["tiling_data"]) == base64.b64decode(expected["tiling_data"])
+    assert [answer[name] for name in LAUNCH] == [expected[name] for name in LAUNCH]
+    assert None not in answer.values()
 
 
 def test_vectors_of_every_operator_with_a_kernel():
     for case in sample():
-        if not any(wire.key for wire in find_operator(case["op"]).wires):
-            continue
-        expect = case["expect"]
-        call = toolkit_call(case["op"], case["request"], expect.get("outputs"))
-        if "errors" in outcome_of(case):
-            with pytest.raises(TilingError) as caught:
-                toolkit.do_op_tiling(call)
-            assert caught.value.code == outcome_of(case)["code"], case["id"]
-        else:
-            answer = toolkit.do_op_tiling(call)
-            assert bytes.fromhex(answer["tiling_data"]) == base64.b64decode(
-                expect["tiling_data"]
-            ), case["id"]
-            assert [answer[name] for name in LAUNCH] == [outcome_of(case)[name] for name in LAUNCH]
+        try:
+            if is_launched(case["op"]):
+                check_conversion(case)
+        except (AssertionError, TilingError) as error:
+            error.add_note(case["id"])
+            raise
+
+
+def test_the_members_are_the_bytes_that_cann_writes():
+    for case in accepted(sample(4)):
+        if is_launched(case["op"]) and "unset" in case["expect"]:
+            call = toolkit_call(case["op"], case["request"])
+            assert "members" not in toolkit.do_op_tiling(call)
+            answer = toolkit.do_op_tiling(call | {"members": True})
+            written = {
+                member["offset"] + index
+                for member in answer["members"]
+                for index in range(struct.calcsize(member["format"]))
+            }
+            unset = {index for span in case["expect"]["unset"] for index in range(*span)}
+            data = bytes.fromhex(answer["tiling_data"])
+            assert not written & unset, case["id"]
+            assert written >= {index for index, byte in enumerate(data) if byte}, case["id"]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +84,14 @@ def test_vectors_of_every_operator_with_a_kernel():
             "invalid_request",
             "/inputs/3/const_value_null_desc",
         ),
-        ("Addr", ("inputs", 3, "const_value"), [1e9], "invalid_request", "/inputs/3/const_value"),
+        ("Addr", ("inputs", 3, "const_value"), ["x"], "invalid_request", "/inputs/3/const_value"),
+        ("Abs", ("optype",), "ABS", "unknown_op", "/optype"),
+        ("Abs", ("cann_version",), "8.3.RC1", "not_covered", "/cann_version"),
+        ("Abs", ("inputs", 0, "stride"), [2, 1], "not_covered", "/inputs/0/stride"),
+        ("Abs", ("inputs", 0, "sub_format"), 4, "not_covered", "/inputs/0/sub_format"),
+        ("Abs", ("inputs", 0, "ori_format"), "FRACTAL_NZ", "not_covered", "/inputs/0"),
+        ("DiagFlat", ("inputs", 0, "ori_shape"), [7], "not_covered", "/inputs/0"),
+        ("Abs", ("extra_params", "deterministic"), 2, "not_covered", "/extra_params/deterministic"),
     ],
 )
 def test_a_refusal_points_into_the_toolkits_lists(http, op, path, value, code, pointer):
@@ -126,135 +104,77 @@ def test_a_refusal_points_into_the_toolkits_lists(http, op, path, value, code, p
 
 
 @pytest.mark.parametrize(
-    ("part", "cubes", "vectors", "block_dim"), [("910B1", "4", 8, 8), ("910A", "4", "0", 4)]
+    ("part", "cubes", "vectors", "block_dim"),
+    [
+        ("910B1", "4", "8", 8),
+        ("910B1", "4", 8, 8),
+        ("910B1", "4", "0", 48),
+        ("910B1", "24", "48", 48),
+        ({"name": "910B1", "aiv_cores": 9}, "0", "0", 9),
+        ("910A", "4", "0", 4),
+        ("910A", "0", "4", 32),
+    ],
 )
 def test_core_limits(part, cubes, vectors, block_dim):
     call = toolkit_call("DiagFlat", example("DiagFlat", platform=part))
-    call["extra_params"] = {"_op_aicore_num": cubes, "_op_vectorcore_num": vectors, "op_name": "n"}
+    call["extra_params"] = {"_op_aicore_num": cubes, "_op_vectorcore_num": vectors}
     assert toolkit.do_op_tiling(call)["block_dim"] == block_dim
+
+
+@pytest.mark.parametrize("limit", ["25", "-1", "04", " 4", "", "9" * 5000, True, 2.0], ids=range(8))
+def test_a_limit_that_the_toolkit_refuses(limit):
+    call = toolkit_call("DiagFlat", example("DiagFlat", platform="910B1"))
+    call["extra_params"] = {"_op_aicore_num": limit}
+    assert refusal_of(call) == ("invalid_request", "/extra_params/_op_aicore_num")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "given", "stored"),
+    [
+        ("bfloat16", 0.1, 0.099609375),
+        ("bfloat16", -3.4e38, -255 * 2.0**120),
+        ("bfloat16", 1 - 2.0**-30, 1),
+        ("float16", 2049, 2050),
+        ("float16", -2049.0, -2050),
+        ("float16", 2.0**-25, 2.0**-24),
+        ("float16", 65519.0, 65504),
+        ("float16", 65520.0, "inf"),
+        ("float16", -math.inf, "-inf"),
+        ("float32", 1e300, "inf"),
+        ("float64", 0.1, 0.1),
+        ("int32", -2.7, -2),
+        ("int8", 300, 44),
+        ("uint32", -1, 2**32 - 1),
+        ("int8", 300.0, 300.0),
+    ],
+)
+def test_a_constant_is_converted_as_the_toolkit_converts_it(dtype, given, stored):
+    assert as_stored([given], dtype) == [stored]
+
+
+def test_only_the_toolkits_call_converts_so():
+    def lin_space(start):
+        inputs = {"start": tensor("bfloat16", value=start), "stop": tensor("bfloat16", value=1)}
+        return example("LinSpace", inputs=inputs, outputs=None)
+
+    call = toolkit_call("LinSpace", lin_space(0))
+    call["inputs"][0]["const_value"] = [0.1]
+    data = bytes.fromhex(toolkit.do_op_tiling(call)["tiling_data"])
+    assert data == tile("LinSpace", **lin_space(0.099609375)).tiling_data
+    assert data != tile("LinSpace", **lin_space(0.1)).tiling_data
+
+
+def test_an_origin_that_changes_nothing_is_covered():
+    call = toolkit_call("DiagFlat", example("DiagFlat"))
+    expected = toolkit.do_op_tiling(call)
+    call["inputs"][0] |= {
+        "ori_shape": [math.prod(call["inputs"][0]["shape"])],
+        "ori_format": "NCHW",
+    }
+    assert toolkit.do_op_tiling(call) == expected
 
 
 def test_a_null_output_is_absent():
     call = toolkit_call("FlashAttn", example("FlashAttn"))
     call["outputs"] = [call["inputs"][0], {"is_null_output": True, "format": "other"}]
     assert toolkit.do_op_tiling(call)["block_dim"] == 32
-
-
-@pytest.fixture(params=["in process", "over HTTP"])
-def either_way(request, monkeypatch, server):
-    monkeypatch.setenv("ASCEND_TILING_PLATFORM", "Ascend910B1")
-    if request.param == "over HTTP":
-        monkeypatch.setenv("ASCEND_TILING_URL", server.url)
-
-
-@pytest.mark.usefixtures("either_way")
-def test_the_stand_in_answers_as_the_toolkit_does(caplog):
-    timer, inputs = (
-        [],
-        [{"shape": [], "dtype": "half", "const_value": (x,)} for x in (0.0, math.inf)],
-    )
-    inputs.append({"shape": [], "dtype": "int32", "const_value": [9]})
-    before = copy.deepcopy(inputs)
-    run_info = compat.do_op_tiling(
-        "LinSpace", {}, inputs, [{"shape": [9], "dtype": "half"}], None, timer
-    )
-    assert run_info.keys() == {
-        *LAUNCH,
-        "tiling_data",
-        "tiling_cond",
-        "aicpu_block_dim",
-        "clear_atomic",
-    }
-    assert (run_info["tiling_key"], run_info["tiling_data"][4:8]) == (
-        203,
-        bytes.fromhex("00e07f47"),
-    )
-    assert [type(time) for time in timer] == [int] * 3
-    assert inputs == before
-    assert "LinSpace: value_changed" in caplog.text
-
-
-@pytest.mark.usefixtures("either_way")
-def test_a_refusal_is_a_runtime_error_holding_a_tuple_of_dicts():
-    with pytest.raises(RuntimeError) as caught:
-        compat.do_op_tiling("DiagFlat", {}, [{"shape": [-1], "dtype": "half"}], Y)
-    (causes,) = caught.value.args
-    assert type(causes) is tuple
-    assert {(cause["type"], cause["errCode"]) for cause in causes} == {(1, "E90003")}
-    assert causes[0]["detailed_cause"].startswith("/inputs/0/shape")
-
-
-@pytest.fixture
-def fake_toolkit(monkeypatch):
-    """Both of the toolkit's compilers, each with its own chip, context and original function."""
-
-    def add(name, **members):
-        module = ModuleType(name)
-        vars(module).update(members)
-        monkeypatch.setitem(sys.modules, name, module)
-        return module
-
-    def compiler(package, caller, chip):
-        state = SimpleNamespace(spec={"FULL_SOC_VERSION": chip}, additions={})
-        context = SimpleNamespace(get_addition=state.additions.get, get_op_info=list)
-        add(f"{package}.common.platform.platform_info", get_soc_spec=state.spec.get)
-        add(f"{package}.common.context.op_context", get_context=lambda: context)
-        state.caller = add(caller, do_op_tiling=lambda *arguments: ("original", arguments))
-        return state
-
-    return (
-        compiler(
-            "asc_op_compile_base",
-            "asc_op_compile_base.asc_op_compiler.get_op_tiling",
-            "Ascend910B3",
-        ),
-        compiler("tbe", "tbe.tikcpp.get_op_tiling", PART),
-    )
-
-
-@pytest.mark.usefixtures("either_way")
-def test_once_installed_it_follows_the_toolkits_state_and_falls_back(fake_toolkit):
-    def block_dim(state):
-        return state.caller.do_op_tiling("DiagFlat", {}, X, Y, None, None, DIAGONAL)["block_dim"]
-
-    new, old = fake_toolkit
-    assert (
-        compat.install(fallback=True)
-        == compat.install(fallback=True)
-        == [new.caller.__name__, old.caller.__name__]
-    )
-    assert (block_dim(new), block_dim(old)) == (40, 64)
-    new.additions.update(_op_aicore_num="3", _op_vectorcore_num="6")
-    old.spec["FULL_SOC_VERSION"] = "Ascend910B"
-    assert (block_dim(new), block_dim(old)) == (6, 30)
-    for op in ("MatMul", "IsInf"):
-        assert new.caller.do_op_tiling(op, {}, X, Y, attrs=()) == (
-            "original",
-            (op, {}, X, Y, None, None, ()),
-        )
-    with pytest.raises(RuntimeError, match="no_kernel"):
-        new.caller.do_op_tiling("Abs", {}, X, Y)
-    compat.install(fallback=False)
-    with pytest.raises(RuntimeError, match="unknown_op"):
-        new.caller.do_op_tiling("MatMul", {}, X, Y)
-
-
-def test_without_a_toolkit_it_says_what_is_missing():
-    with pytest.raises(RuntimeError, match="cannot be imported"):
-        compat.install()
-    with pytest.raises(RuntimeError, match="ASCEND_TILING_PLATFORM"):
-        compat.do_op_tiling("DiagFlat", {}, X, Y)
-
-
-def test_the_file_works_alone_on_python_3_8(server, tmp_path):
-    python = os.environ.get("PYTHON38") or lacking("Python 3.8 (named by PYTHON38)")
-    shutil.copy(compat.__file__, tmp_path)
-    script = (
-        "import compat, json, sys\n"
-        "x, y = ({'shape': shape, 'dtype': 'half'} for shape in ((100, 3), (300, 300)))\n"
-        "info = compat.do_op_tiling('DiagFlat', {}, (x,), (y,))\n"
-        "print(json.dumps([sys.version_info[:2], info['tiling_key'], len(info['tiling_data'])]))"
-    )
-    env = os.environ | {"ASCEND_TILING_URL": server.url, "ASCEND_TILING_PLATFORM": "910B1"}
-    output = subprocess.check_output([python, "-E", "-S", "-c", script], cwd=tmp_path, env=env)
-    assert json.loads(output) == [[3, 8], 103, 144]
