@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable
-from ipaddress import ip_address
 from typing import NamedTuple, TypeVar
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
+
+from tiling_client.compat import is_this_machine
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 _CONNECT_SECONDS = 5
@@ -58,21 +59,13 @@ def _base_url(url: str) -> httpx.URL:
 def proxy_for(base: httpx.URL) -> Proxy | None:
     proxies = getproxies()
     scheme = base.scheme if base.scheme in proxies else "all"
-    if scheme not in proxies or _is_this_machine(base.host):
+    if scheme not in proxies or is_this_machine(base.host):
         return None
     if proxy_bypass(base.host) or proxy_bypass(base.netloc.decode()):
         return None
     url, variable = proxies[scheme], f"{scheme}_proxy"
     names = (name for name in (variable, variable.upper()) if os.environ.get(name) == url)
     return Proxy(url if "://" in url else f"http://{url}", next(names, "the system's settings"))
-
-
-def _is_this_machine(host: str) -> bool:
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return host.rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified
 
 
 def _through(proxy: Proxy, transport: Callable[..., object]) -> object:

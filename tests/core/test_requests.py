@@ -34,7 +34,7 @@ def test_the_public_names():
         "TilingResult",
     ]
     assert tiling_client.__all__ == [*clients, "compat"]
-    assert tiling_client.compat.__all__ == ["do_op_tiling", "install"]
+    assert tiling_client.compat.__all__ == ["do_op_tiling", "install", "stats"]
 
 
 def test_core_and_client_import_no_web_framework():
@@ -65,6 +65,8 @@ def test_an_aclnn_name_gets_a_suggestion_and_is_no_alias():
     [
         ("910b3", "Ascend910B3"),
         ("Ascend 910B3", "Ascend910B3"),
+        ("Ascend910 9362", "Ascend910_9362"),
+        ("950PR 9589", "Ascend950PR_9589"),
         ("kirin9030", "Kirin9030"),
         ("910B-GEN1", "Ascend910B-gen1"),
     ],
@@ -79,6 +81,11 @@ def test_part_spellings(typed, name):
         ("910B", "Ascend910B-gen1", "first-generation chip with 30 cores"),
         ("Ascend910B", "Ascend910B4", "With 20 cube and 40 vector cores: Ascend910B3"),
         ("Atlas 800T A2", "Ascend910B1", "family Ascend910B"),
+        ("Atlas 800 A2", "Ascend910B1", "family Ascend910B"),
+        ("atlas 300i a2", "Ascend910B4", "family Ascend910B"),
+        ("Atlas 900 A3 SuperPoD", "Ascend910_9391", "family Ascend910_93"),
+        ("Atlas 300I Duo", "Ascend310P3", "family Ascend310P"),
+        ("Atlas 200I DK A2", "Ascend310B4", "family Ascend310B"),
         ("910C", "Ascend910_9391", "family Ascend910_93"),
         ("Ascend950", "Ascend950PR_9589", "With 4 cube and 8 vector cores: Ascend950PR_950z"),
         ("Ascend910", "Ascend910A", "npu-smi"),
