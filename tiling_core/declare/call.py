@@ -21,7 +21,8 @@ class Call:
     `inputs` holds the tensors that are present, and `outputs` is None unless the request gave
     them. Of a list they hold the first tensor; `lists` and `output_lists` hold all. `attrs` has the
     defaults filled in and floats rounded to binary32. `rows` are the dtype rows that match, in
-    declared order. A check adds its warnings to `warnings`.
+    declared order. A check adds its warnings to `warnings`. `dropped` names the inputs that were
+    given as empty, and so count as absent.
 
     `faults` is empty unless the tiler `checks_past_faults`. Then a tensor or attribute that could
     not be read is absent and its pointer is in `unread`, and `rows` may be empty.
@@ -39,6 +40,7 @@ class Call:
     warnings: list[WarningItem] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)
+    dropped: tuple[str, ...] = ()
 
     def copy(self) -> "Call":
         """Copy a sound call, so that a check may change the copy's dicts and lists."""

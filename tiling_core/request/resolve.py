@@ -130,6 +130,7 @@ def _drop_if_empty(call: Call, name: str) -> None:
     if tensor and tensor.shape == (0,) and len(call.lists.get(name, ())) <= 1:
         del call.inputs[name]
         call.lists.pop(name, None)
+        call.dropped += (name,)
 
 
 def _report_missing(op: Operator, call: Call, ports: _Ports, present: Mapping[str, Tensor]) -> None:
