@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     max_batch_answer_bytes: PositiveInt = Field(
         default=2048 * MIB, description="bytes of answers to a batch; further lines get `too_large`"
     )
+    max_sweep_points: PositiveInt = Field(default=1_000_000, description="points in a sweep")
     max_batches: PositiveInt = Field(default=4, description="batches at once in a worker")
     max_connections: PositiveInt = Field(default=2048, description="open connections to a worker")
     max_buffered_bytes: PositiveInt = Field(

@@ -1,7 +1,7 @@
 """Each method of the clients, written once: from its arguments to a request and its reader."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
@@ -69,6 +69,22 @@ def decode(op: str, tiling_data: Dump = None, **fields: object) -> Call[dict[str
             except TilingError as error:
                 raise error.moved(lambda pointer: f"/request{pointer}") from None
     return Call(path, {}, encode(body), object_with("struct", "decoded", "key_fields"))
+
+
+def sweep(**body: object) -> Call[dict[str, Any]]:
+    """The same call and result as `tiling_core.sweep`, within the service's limit on points."""
+    return Call("sweep", {}, encode(_as_plain(body)), object_with("results"), long=True)
+
+
+def _as_plain(value: Any) -> object:
+    """Turn tuples and NumPy objects into JSON data. Anything else goes as its text."""
+    if isinstance(value, Mapping):
+        return {str(name): _as_plain(member) for name, member in value.items()}
+    if hasattr(value, "tolist") and not isinstance(value, type):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [*map(_as_plain, value)]
+    return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
 def operator_path(route: str, op: object) -> str:

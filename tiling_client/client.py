@@ -98,6 +98,7 @@ class Client:
     tile = _blocking(calls.tile)
     explain = _blocking(calls.explain)
     decode = _blocking(calls.decode)
+    sweep = _blocking(calls.sweep)
 
     def batch(
         self, cases: Iterable[Case], *, decoded: bool = True, size: int = BATCH_LINES
@@ -134,6 +135,7 @@ class AsyncClient:
     tile = _awaitable(calls.tile)
     explain = _awaitable(calls.explain)
     decode = _awaitable(calls.decode)
+    sweep = _awaitable(calls.sweep)
 
     async def batch(
         self,

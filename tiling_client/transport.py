@@ -19,6 +19,7 @@ BATCH_BYTES = 8 << 20
 
 _RETRIED_STATUSES = (502, 503, 504)
 _FIRST_DELAY, _LONGEST_DELAY = 0.1, 10.0
+_LONG_SECONDS = 600
 _QUOTED_BYTES = 60
 _FIRST_ANSWER = b'{"index":'
 
@@ -35,13 +36,15 @@ class Call(NamedTuple, Generic[_Result]):
     """One request: a POST, or a GET if it has no body.
 
     `read` takes the answer's body and headers. It raises one of `MISREAD` for what is not this
-    route's answer, such as a proxy's login page.
+    route's answer, such as a proxy's login page. The service may be silent for minutes on a `long`
+    call.
     """
 
     path: str
     params: Params
     body: bytes | None
     read: Callable[[bytes, Mapping[str, str]], _Result]
+    long: bool = False
 
 
 class _Exchange:
@@ -50,8 +53,8 @@ class _Exchange:
     The caller sends `body`, and reports each try to `finish` until that gives None for the delay.
     """
 
-    def __init__(self, place: str, body: bytes | None, retries: int) -> None:
-        self.body = body
+    def __init__(self, place: str, body: bytes | None, retries: int, long: bool = False) -> None:
+        self.body, self.long = body, long
         self.received = bytearray()
         self._place = place
         self._retries = retries
@@ -167,7 +170,7 @@ class Transport:
 
     def send(self, call: Call[_Result]) -> _Result:
         """Give what the call reads from its answer, or raise its refusal."""
-        exchange = _Exchange(self._connection.place(call.path), call.body, self._retries)
+        exchange = _Exchange(self._connection.place(call.path), call.body, self._retries, call.long)
         return exchange.result(call, self._run(call.path, call.params, exchange))
 
     def batch(self, lines: Sequence[bytes], params: Params) -> list[dict[str, Any]]:
@@ -179,7 +182,7 @@ class Transport:
 
     def _run(self, path: str, params: Params, exchange: _Exchange) -> httpx.Response:
         while True:
-            request = _build(self.http, path, params, exchange.body)
+            request = _build(self.http, path, params, exchange)
             outcome: Outcome
             try:
                 outcome = response = self.http.send(request, stream=True)
@@ -202,7 +205,7 @@ class AsyncTransport:
         self._retries = retries
 
     async def send(self, call: Call[_Result]) -> _Result:
-        exchange = _Exchange(self._connection.place(call.path), call.body, self._retries)
+        exchange = _Exchange(self._connection.place(call.path), call.body, self._retries, call.long)
         return exchange.result(call, await self._run(call.path, call.params, exchange))
 
     async def batch(self, lines: Sequence[bytes], params: Params) -> list[dict[str, Any]]:
@@ -213,7 +216,7 @@ class AsyncTransport:
 
     async def _run(self, path: str, params: Params, exchange: _Exchange) -> httpx.Response:
         while True:
-            request = _build(self.http, path, params, exchange.body)
+            request = _build(self.http, path, params, exchange)
             outcome: Outcome
             try:
                 outcome = response = await self.http.send(request, stream=True)
@@ -230,6 +233,9 @@ class AsyncTransport:
 
 
 def _build(
-    http: httpx.Client | httpx.AsyncClient, path: str, params: Params, body: bytes | None
+    http: httpx.Client | httpx.AsyncClient, path: str, params: Params, exchange: _Exchange
 ) -> httpx.Request:
-    return http.build_request("GET" if body is None else "POST", path, params=params, content=body)
+    method, timeout = "GET" if exchange.body is None else "POST", http.timeout
+    if exchange.long and timeout.read is not None:
+        timeout = httpx.Timeout(timeout.connect, read=max(timeout.read, _LONG_SECONDS))
+    return http.build_request(method, path, params=params, content=exchange.body, timeout=timeout)

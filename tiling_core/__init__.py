@@ -3,9 +3,10 @@
 Only the names in `__all__` are public.
 """
 
+from tiling_core.flows.api import sweep
 from tiling_core.inspect.api import decode, explain
 from tiling_core.model.catalog import CANN_VERSION
 from tiling_core.model.errors import TilingError
 from tiling_core.request.api import TilingResult, tile
 
-__all__ = ["CANN_VERSION", "TilingError", "TilingResult", "decode", "explain", "tile"]
+__all__ = ["CANN_VERSION", "TilingError", "TilingResult", "decode", "explain", "sweep", "tile"]

@@ -37,6 +37,7 @@ class Question(NamedTuple):
     name: str | None = None
     params: Mapping[str, Any] = {}
     body: bytes | None = None
+    long: bool = False
 
 
 class Backend(Protocol):

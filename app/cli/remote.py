@@ -35,7 +35,7 @@ class Remote:
             return question.locally()
         path = route if name is None else path_to(route, name)
         read = partial(_read, question.expected)
-        return self._transport.send(Call(path, question.params, question.body, read))
+        return self._transport.send(Call(path, question.params, question.body, read, question.long))
 
     def batch(self, lines: Iterable[bytes], decoded: bool) -> Iterator[tuple[bytes, str | None]]:
         params = {"decoded": json.dumps(decoded)}

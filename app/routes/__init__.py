@@ -1,12 +1,13 @@
 """One module for each group of routes."""
 
-from app.routes import batch, discover, docs, inspect, tiling, toolkit
+from app.routes import batch, discover, docs, inspect, sweep, tiling, toolkit
 
 # Tried in this order, so the busiest comes first.
 ROUTERS = (
     tiling.router,
     toolkit.router,
     batch.router,
+    sweep.router,
     inspect.router,
     discover.router,
     docs.router,

@@ -23,7 +23,7 @@ def diag_flat(**changes):
 
 
 def test_the_public_names():
-    functions = ["decode", "explain", "tile"]
+    functions = ["decode", "explain", "sweep", "tile"]
     assert tiling_core.__all__ == ["CANN_VERSION", "TilingError", "TilingResult", *functions]
     clients = [
         "AsyncClient",

@@ -16,10 +16,6 @@ from tiling_core.flows.sweep.summary import summarise
 from tiling_core.flows.sweep.walk import walk
 
 
-def unheard(_):
-    pass
-
-
 def body(op, request, platforms=(PART,), name="it", **variables):
     launch = {"id": name, "op": op, "request": request}
     return {"platforms": list(platforms), "vars": variables, "launches": [launch]}
@@ -30,7 +26,7 @@ def diag_flat(*shape, **more):
 
 
 def results(given):
-    return summarise(read_sweep(given), unheard)["results"]
+    return summarise(read_sweep(given, 10**6))["results"]
 
 
 def span(first, last):
@@ -87,7 +83,7 @@ def test_a_progression_gives_the_lengths_of_sequences():
         },
         "attrs": attrs | {"layout_q": "TND"},
     }
-    (each,) = walk(read_sweep(body("FlashAttnMetadata", request, B=[1, 3], T=[50])), unheard)
+    (each,) = walk(read_sweep(body("FlashAttnMetadata", request, B=[1, 3], T=[50])))
     inputs = [*each.outcomes][-1][1].call.inputs
     assert [tensor.value for tensor in inputs.values()] == [[0, 50, 100, 150], [70, 70, 70]]
 
@@ -115,7 +111,7 @@ def test_reusing_a_resolved_request_changes_no_answer():
             }
 
         given = body(case["op"], with_scale("{} * N".format), [platform], N=[1, 2, 0, 1])
-        for point, outcome in walk(read_sweep(given), unheard)[0].outcomes:
+        for point, outcome in walk(read_sweep(given))[0].outcomes:
             try:
                 alone = tile(case["op"], platform, **with_scale(point.get("N", 1).__mul__))
             except TilingError as error:
@@ -193,22 +189,15 @@ def test_what_no_variable_can_mend_refuses_the_whole_sweep(given, pointer, words
     assert caught.value.errors[0]["pointer"] == pointer
 
 
-def test_the_work_stops_when_progress_raises():
+def test_progress_hears_of_every_point():
     done = []
-
-    def leave(count):
-        done.append(count)
-        if sum(done) == 10:
-            raise ConnectionError
-
-    with pytest.raises(ConnectionError):
-        summarise(read_sweep(diag_flat("T", T=span(1, 10**6))), leave)
-    assert sum(done) == 10
+    summarise(read_sweep(diag_flat("T", T=span(1, 600)))._replace(progress=done.append))
+    assert done == [256, 256, 88]
 
 
 def test_csv_has_a_row_for_each_point_and_an_id_stays_text():
     sweep = read_sweep(diag_flat("T", name="=1+1\x1b", platforms=["910B1"], T=[-1, 300]))
-    refused, tiled = csv.DictReader("".join(tables.csv_pieces(sweep, unheard)).splitlines())
+    refused, tiled = csv.DictReader("".join(tables.csv_pieces(sweep)).splitlines())
     assert (refused["id"], refused["T"], refused["error"]) == (
         "'=1+1\\x1b",
         "-1",
@@ -220,7 +209,7 @@ def test_csv_has_a_row_for_each_point_and_an_id_stays_text():
 
 def test_the_text_and_the_picture_show_each_key_and_an_id_stays_text():
     sweep = read_sweep(diag_flat("T", name="<b>\x1b", T=span(1, 5000)))
-    text, svg = tables.as_text(summarise(sweep, unheard)), plot.as_svg(sweep, unheard)
+    text, svg = tables.as_text(summarise(sweep)), plot.as_svg(sweep)
     assert re.search(r"103 +4936 +T=65\.\.5000", text)
     assert "\x1b" not in text
     words = [*ElementTree.fromstring(svg).itertext()]

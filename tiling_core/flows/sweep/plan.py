@@ -3,7 +3,7 @@
 import keyword
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tiling_core.flows.sweep.expressions import Point
@@ -26,7 +26,6 @@ from tiling_core.request.form import (
 from tiling_core.request.registry import find_operator
 from tiling_core.request.resolve import resolve
 
-MAX_POINTS = 1_000_000
 MAX_VARIABLES = 16
 MAX_RESULTS = 4096
 CSV_HEAD = ("id", "op", "platform")
@@ -44,9 +43,12 @@ class Target(NamedTuple):
 
 
 class Sweep(NamedTuple):
+    """`progress` hears, now and then, how many more points are done."""
+
     targets: list[Target]
     variables: dict[str, Sequence[int]]
     launches: list[Launch]
+    progress: Callable[[int], object] | None = None
 
     @property
     def size(self) -> int:
@@ -67,7 +69,7 @@ class Sweep(NamedTuple):
                 yield {**fixed, last: value}
 
 
-def read_sweep(body: object, max_points: int = MAX_POINTS) -> Sweep:
+def read_sweep(body: object, max_points: float = math.inf) -> Sweep:
     """Refuse a sweep that is ill formed or too large, before any of it is tiled."""
     fields = check_record(body, "", "a sweep", _FIELDS, required=("platforms", "launches"))
     targets, variables = fields["platforms"], fields.get("vars", {})

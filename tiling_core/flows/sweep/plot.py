@@ -7,7 +7,7 @@ from itertools import chain, groupby
 
 from tiling_core.declare.grid import sample
 from tiling_core.flows.sweep.plan import Sweep
-from tiling_core.flows.sweep.walk import Progress, Walk, walk
+from tiling_core.flows.sweep.walk import Walk, walk
 from tiling_core.flows.tabular import printable
 from tiling_core.inspect.canvas import ALARM, IDLE, LEFT, PLOT, Canvas, colour
 from tiling_core.inspect.explain import balance_of, shares_of
@@ -38,8 +38,8 @@ class _Panel:
     codes: set[str] = field(default_factory=set)
 
 
-def as_svg(sweep: Sweep, progress: Progress) -> str:
-    canvas, walks = Canvas(), walk(sweep, progress)
+def as_svg(sweep: Sweep) -> str:
+    canvas, walks = Canvas(), walk(sweep)
     for each in walks[:MAX_PANELS]:
         _draw_panel(canvas, each, _collect(sweep, each))
     if len(walks) > MAX_PANELS:

@@ -5,7 +5,7 @@ from typing import Any
 
 from tiling_core.flows.sweep.expressions import Point
 from tiling_core.flows.sweep.plan import Sweep
-from tiling_core.flows.sweep.walk import Progress, Walk, walk
+from tiling_core.flows.sweep.walk import Walk, walk
 from tiling_core.model.errors import TilingError
 
 MAX_RANGES = 200
@@ -44,8 +44,8 @@ class _Tally:
         return {**self._facts, "points": self._points, "ranges": ranges, **more}
 
 
-def summarise(sweep: Sweep, progress: Progress) -> Summary:
-    return {"results": [_result(sweep, each) for each in walk(sweep, progress)]}
+def summarise(sweep: Sweep) -> Summary:
+    return {"results": [_result(sweep, each) for each in walk(sweep)]}
 
 
 def _result(sweep: Sweep, each: Walk) -> Summary:

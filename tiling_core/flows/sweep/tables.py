@@ -7,7 +7,7 @@ from typing import Any
 
 from tiling_core.flows.sweep.plan import CSV_HEAD, CSV_TAIL, Sweep
 from tiling_core.flows.sweep.summary import Summary
-from tiling_core.flows.sweep.walk import Progress, Walk, walk
+from tiling_core.flows.sweep.walk import Walk, walk
 from tiling_core.flows.tabular import TEXT_WIDTH, as_csv, columns, printable
 from tiling_core.inspect.explain import balance_of, shares_of
 from tiling_core.model.errors import TilingError
@@ -15,9 +15,9 @@ from tiling_core.model.errors import TilingError
 _SHOWN_RANGES = 3
 
 
-def csv_pieces(sweep: Sweep, progress: Progress) -> Iterator[str]:
+def csv_pieces(sweep: Sweep) -> Iterator[str]:
     """A launch that refuses the whole sweep does so here, before the first piece."""
-    walks = walk(sweep, progress)
+    walks = walk(sweep)
     rows = (row for each in walks for row in _rows(sweep, each))
     return as_csv((*CSV_HEAD, *sweep.variables, *CSV_TAIL), rows)
 
