@@ -1,5 +1,6 @@
 """The quick routes' plan for L1: half of it for each operand, in two buffers."""
 
+from tiling_core.engines.cube.divisors import nested
 from tiling_core.engines.cube.job import FRACTAL_ROW_BITS, FRACTAL_SIDE, LINE_BYTES, Job, is_narrow
 from tiling_core.engines.cube.l1_room import L1Plan, Staging
 from tiling_core.engines.cube.l1_streaming import STREAMING
@@ -14,10 +15,8 @@ _RESERVED_BYTES = 256
 def quick_l1_plan(job: Job, block: Axes) -> L1Plan:
     """`block` counts elements."""
     a_steps, b_steps = (_in_whole_lines(job, block.k, depth // 2) for depth in _depths(job, block))
-    if a_steps >= b_steps > 0:
-        a_steps = round_down(a_steps, b_steps)
-    elif a_steps > 0:
-        b_steps = round_down(b_steps, a_steps)
+    if a_steps and b_steps:
+        a_steps, b_steps = nested(a_steps, b_steps)
     base_k = block.k // job.fractal_k
     return L1Plan(STREAMING, Staging(base_k * a_steps, 1, 2), Staging(base_k * b_steps, 1, 2))
 
