@@ -22,6 +22,7 @@ _KINDS = {
     "array": "a list",
     "object": "an object",
 }
+_OUT_OF_RANGE = ("greater_than_equal", "less_than_equal")
 _ABOUT_A_NAME = ("missing", "extra_forbidden")
 # Each branch of a union reports, so a fault may take several errors.
 _MOST_DETAILS = 5 * MAX_ERRORS
@@ -72,12 +73,21 @@ def _fault(path: Path, detail: ErrorDetails, schema: Schema) -> Fault:
         return unknown_name(_pointer(path[:-1]), "a field here", path[-1], [*names])
     schemas = _schemas_at(path, schema)
     allowed = [choice for branch in schemas for choice in branch.get("enum", ())]
-    kinds = dict.fromkeys(_KINDS[s["type"]] for s in schemas if s.get("type") in _KINDS)
-    rule = listed(allowed or kinds) if _is_mismatch(detail) else ""
-    if detail["type"] == "string_unicode":
-        rule = "Unicode text, without lone surrogates"
-    (item,) = mistyped(detail["input"], _pointer(path), rule or as_rule(detail["msg"])).errors
+    rule = listed(allowed) or _rule(detail, schemas)
+    (item,) = mistyped(detail["input"], _pointer(path), rule).errors
     return Fault(item["pointer"], item["message"], allowed)
+
+
+def _rule(detail: ErrorDetails, schemas: list[Schema]) -> str:
+    kinds = dict.fromkeys(_KINDS[s["type"]] for s in schemas if s.get("type") in _KINDS)
+    ranges = [s for s in schemas if "minimum" in s and "maximum" in s]
+    if kinds and _is_mismatch(detail):
+        return listed(kinds)
+    if ranges and detail["type"] in _OUT_OF_RANGE:
+        return f"from {ranges[0]['minimum']} to {ranges[0]['maximum']}"
+    if detail["type"] == "string_unicode":
+        return "Unicode text, without lone surrogates"
+    return as_rule(detail["msg"])
 
 
 def _pointer(path: Path) -> str:

@@ -18,11 +18,16 @@ from app.web.telemetry import Metrics, TelemetryMiddleware
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
     # `routes.docs` serves the document and Swagger UI, with no asset from another host.
-    app = FastAPI(openapi_url=None, redirect_slashes=False, lifespan=_share_limits)
+    app = FastAPI(
+        openapi_url=None,
+        redirect_slashes=False,
+        lifespan=_share_limits,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+    )
     app.openapi = cache(partial(openapi.document, bool(settings.tokens)))  # type: ignore[method-assign]
     app.state.limits, app.state.metrics = Limits(settings), Metrics()
-    for router in ROUTERS:
-        app.include_router(router)
+    # In one list: an included router is searched twice, which costs as much as a tiling.
+    app.router.routes += [route for router in ROUTERS for route in router.routes]
     # From the innermost to the outermost.
     app.add_middleware(GzipMiddleware)
     app.add_middleware(RoomMiddleware, app.state.limits)

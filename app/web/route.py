@@ -1,11 +1,12 @@
-"""The class of the routes that take a body.
+"""The classes of the routes that take a body.
 
 FastAPI's own reader holds any number of bytes, heeds the content type, accepts repeated names and
-costs more than a tiling does. This one takes its place, and FastAPI does the rest.
+costs more than a tiling does. These take its place, and FastAPI does the rest.
 """
 
-from collections.abc import Callable, Coroutine
-from functools import cached_property, partial
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from inspect import iscoroutinefunction
 from typing import Any, get_type_hints
 
@@ -33,44 +34,52 @@ _ARGUMENTS = {"op", "options", "body", "request", "return"}
 class BodyRoute(APIRoute):
     """A handler may take `op`, `options`, `body` and `request`, and gives a `Reply` or a response.
 
-    It runs on the event loop. If the work proves heavy, it is run again in its turn.
+    It runs on the event loop. If the work proves heavy, it is run again in its turn. An
+    asynchronous handler reads the body itself.
     """
 
     limit_setting = "max_request_bytes"
 
-    @cached_property
-    def _types(self) -> dict[str, Any]:
-        return get_type_hints(self.endpoint)
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._types = get_type_hints(self.endpoint)
+        self._reads_itself = iscoroutinefunction(self.endpoint)
         if self.dependencies or self._types.keys() - _ARGUMENTS:
             raise TypeError(f"{self.name} may take only op, options, body and request")
-        return self._stream if iscoroutinefunction(self.endpoint) else self._answer
 
-    async def _stream(self, request: Request) -> Response:
-        """An asynchronous handler reads the body itself."""
-        response: Response = await self.endpoint(**self._arguments(request))
-        return response
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST":
+            return await super().handle(scope, receive, send)
+        request, limits = Request(scope, receive), scope["app"].state.limits
+        arguments = self._arguments(request, limits)
+        with self._slot(limits):
+            response = await self._respond(arguments, request, limits)
+            return await response(scope, receive, send)
 
-    async def _answer(self, request: Request) -> Response:
-        arguments, limits = self._arguments(request), request.app.state.limits
-        body = await self._read(request, limits)
-        reply = await self._work(partial(self._call, arguments, body, limits), len(body), request)
+    async def _respond(self, arguments: Arguments, request: Request, limits: Limits) -> Response:
+        if self._reads_itself:
+            reply: Reply | Response = await self.endpoint(**arguments)
+        else:
+            body = await self._read(request, limits)
+            work = partial(self._call, arguments, body, limits)
+            reply = await self._work(work, len(body), request)
         return respond(reply) if isinstance(reply, Reply) else reply
 
-    def _arguments(self, request: Request) -> Arguments:
+    def _arguments(self, request: Request, limits: Limits) -> Arguments:
         """Check all that comes before the body."""
         scope, types, arguments = request.scope, self._types, Arguments()
         if "op" in types:
-            arguments["op"] = outcome_of(scope).op = find_operator(request.path_params["op"]).name
+            arguments["op"] = outcome_of(scope).op = find_operator(scope["path_params"]["op"]).name
         options = options_of(types.get("options", Options), scope)
         if "options" in types:
             arguments["options"] = options
         if "request" in types:
             arguments["request"] = request
-        limit = getattr(request.app.state.limits.settings, self.limit_setting)
-        check_announced(scope, limit, self.limit_setting)
+        check_announced(scope, getattr(limits.settings, self.limit_setting), self.limit_setting)
         return arguments
+
+    def _slot(self, limits: Limits) -> AbstractContextManager[None]:
+        return nullcontext()
 
     async def _read(self, request: Request, limits: Limits) -> bytes:
         return await request_body(request, limits)
@@ -97,11 +106,8 @@ class BodyRoute(APIRoute):
 class LongRoute(BodyRoute):
     """Takes a batch's slot. Its handler runs in turns, and is stopped if the client leaves."""
 
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] not in (self.methods or ()):
-            return await super().handle(scope, receive, send)
-        with scope["app"].state.limits.batch_slot():
-            return await super().handle(scope, receive, send)
+    def _slot(self, limits: Limits) -> AbstractContextManager[None]:
+        return limits.batch_slot()
 
     async def _work(self, work: Callable[[], Any], size: int, request: Request) -> Any:
         return await request.app.state.limits.turns.run(work, request, long=True)

@@ -17,7 +17,7 @@ from tiling_core.model.pacing import PACER, Interrupted
 
 # Reading a larger body is heavy work in itself.
 LIGHT_BYTES = 8192
-_LIGHT_ITEMS = 4096
+_LIGHT_ITEMS = 1024
 _TURN_SECONDS = 0.05
 
 _T = TypeVar("_T")

@@ -5,8 +5,12 @@ import struct
 
 import jsonschema
 import pytest
+from fastapi import FastAPI
+from fastapi.routing import iter_route_contexts
 
 from app.openapi import document
+from app.settings import Settings
+from app.web.main import create_app
 from tests.corpus import accepted, check_outcome, outcome_of, sample
 from tests.support import example, tensor
 from tiling_core.request.registry import operator_names
@@ -33,6 +37,7 @@ def problem(response, status, code):
         "application/problem+json",
     )
     answer = response.json()
+    assert status == 405 or str(status) in DOCUMENT["paths"]["/tiling/Add"]["post"]["responses"]
     assert conforms(answer, model("Problem"))
     assert (answer["status"], answer["code"]) == (status, code)
     return answer["errors"][0]
@@ -79,8 +84,88 @@ def test_the_other_examples_work(http, path, answer):
     for shown in DOCUMENT["paths"][path]["post"]["requestBody"]["content"]["application/json"][
         "examples"
     ].values():
-        op = shown["summary"].removeprefix("For ").partition(":")[0]
+        op = shown.get("x-op")
         assert conforms(http.post(path.format(op=op), json=shown["value"]).json(), model(answer))
+
+
+def test_every_documented_path_is_a_route_of_the_fastapi_application():
+    app = create_app(Settings())
+    routes = [route for route in iter_route_contexts(app.routes) if route.include_in_schema]
+    assert isinstance(app, FastAPI)
+    assert app.openapi() == DOCUMENT
+    assert {route.path for route in routes} == document(each_operator=False)["paths"].keys()
+    untyped = [route.path for route in routes if route.response_model is None]
+    assert sorted(untyped) == ["/batch", "/metrics"]
+
+
+def test_the_released_operation_ids_stay():
+    ids = [op["operationId"] for path in DOCUMENT["paths"].values() for op in path.values()]
+    released = "tile tileAdd explain decode batch doOpTiling listOps getOp listPlatforms"
+    released += " getPlatform getVersion getHealth getMetrics"
+    assert set(released.split()) <= set(ids)
+    assert len(set(ids)) == len(ids)
+
+
+@pytest.mark.parametrize(
+    "path", ["/", "/healthz", "/ops/Add", "/platforms", "/version", "/docs", "/docs/start.js"]
+)
+def test_head_works_wherever_get_does(http, path):
+    got, head = http.get(path), http.head(path)
+    assert (head.status_code, head.content) == (got.status_code, b"")
+    assert head.headers["content-length"] == got.headers["content-length"]
+
+
+@pytest.mark.parametrize(
+    ("path", "accept", "media_type"),
+    [
+        ("/tiling/DiagFlat", "application/octet-stream", "application/octet-stream"),
+        ("/tiling/DiagFlat", "text/*", "text/plain"),
+        ("/tiling/DiagFlat", "text/plain, application/json", "application/json"),
+        ("/tiling/DiagFlat", "text/html, *; q=.2, */*; q=.2", "application/json"),
+        ("/tiling/DiagFlat", "text/html;q=nonsense", "application/json"),
+        ("/tiling/DiagFlat?format=json", "text/plain", "application/json"),
+        ("/explain/DiagFlat", "application/json;q=0.5, image/svg+xml", "image/svg+xml"),
+        ("/explain/DiagFlat", "text/plain; charset=utf-8", "text/plain"),
+    ],
+)
+def test_accept_chooses_the_format_where_the_query_does_not(http, path, accept, media_type):
+    response = http.post(path, json=REQUEST, headers={"accept": accept})
+    assert response.headers["content-type"].partition(";")[0] == media_type
+
+
+CALL = {"platform": "910B1", "optype": "DiagFlat"}
+
+
+@pytest.mark.parametrize(
+    ("body", "pointer", "words"),
+    [
+        ([], "", "the JSON value is [], but must be an object"),
+        ({"tiling_dat": "00"}, "/tiling_dat", "did you mean tiling_data?"),
+        ({"tiling_data": 5}, "/tiling_data", "is 5, but must be a string or a list"),
+        ({"tiling_data": [1, "x"]}, "/tiling_data/1", 'item 1 of tiling_data is "x", but must be'),
+        ({"tiling_key": 1, "offset": -1}, "/offset", "is -1, but must be from 0 to 4294967295"),
+        ({"tiling_key": 1, "encoding": "rot13"}, "/encoding", "base64"),
+        ({"tiling_key": 1, "request": {"platform": 1}}, "/request/platform", "a part's name"),
+        ({"platform": {"name": "910B1", "str": 1}}, "/platform/str", "use name, aiv_cores"),
+        (CALL | {"platform": {"aiv_cores": 1}}, "/platform/name", 'needs "name"'),
+        (CALL | {"optype": None}, "/optype", "is null, but must be a string"),
+        (CALL | {"inputs": [None, [3]]}, "/inputs/1/0", "is 3, but must be an object"),
+        (CALL | {"attrs": [{"value": 1}]}, "/attrs/0/name", 'needs "name"'),
+    ],
+    ids=range(12),
+)
+def test_pydantics_errors_name_the_place_the_value_and_the_rule(http, body, pointer, words):
+    response = http.post("/compat/do_op_tiling" if "optype" in body else "/decode/Add", json=body)
+    error = problem(response, 422, "invalid_request")
+    assert (error["pointer"], len(response.json()["errors"])) == (pointer, 1)
+    assert words in error["message"]
+
+
+def test_the_toolkits_call_may_hold_more_than_is_read(http):
+    x = {"shape": [100, 3], "dtype": "half", "ori_shape": "?", "ori_format": "ND", "range": [[1, 2]]}
+    attrs = [{"name": "diagonal", "value": 2, "dtype": 0, "more": {}}, None, {"name": "other"}]
+    call = CALL | {"inputs": [x, None, [None]], "attrs": attrs, "deterministic": None}
+    assert http.post("/compat/do_op_tiling", json=call).json()["tiling_key"] == 103
 
 
 def test_formats(http):
@@ -211,7 +296,7 @@ def test_discovery(http):
     assert ("DiagFlat" in on_a2, "FlashAttn" in on_a2) == (True, False)
     assert [op["name"] for op in http.get("/ops").json()["ops"]] == operator_names()
     assert http.get("/version").json()["cann_version"] == "9.1.0"
-    assert http.get("/", follow_redirects=True).url.path == "/docs"
+    assert {http.get(path, follow_redirects=True).url.path for path in ("/", "/docs/")} == {"/docs"}
     members = http.get("/ops/FlashAttn").json()["structs"][0]["members"]
     scale = next(m for m in members if m["name"] == "baseTiling.flashAttnBaseParams.scaleValue")
     assert (scale["offset"], scale["type"]) == (56, "float")
