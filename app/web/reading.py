@@ -18,6 +18,9 @@ from app.web.turns import LIGHT_BYTES
 from tiling_core.model.errors import refuse
 from tiling_core.model.wording import quote
 
+# A connection sets this key of the scope once the whole body is in, so that it needs no timer.
+HAS_ARRIVED = "ascend_tiling.has_arrived"
+
 _WEIGHT = re.compile(r";\s*q=([01]?\.\d+|[01])")
 
 
@@ -76,6 +79,10 @@ def _piece_of(message: Message) -> tuple[bytes, bool]:
 
 async def request_body(request: Request, limits: Limits) -> bytes:
     """Read a body, counting it among the worker's buffered bytes while it arrives."""
+    if HAS_ARRIVED in request.scope:
+        whole, _ = _piece_of(await request.receive())
+        _check_room(0, len(whole), limits)
+        return whole
     settings, body, more = limits.settings, BytesIO(), True
     try:
         async with asyncio.timeout(settings.request_seconds):
@@ -96,7 +103,8 @@ def _check_room(held: int, more: int, limits: Limits) -> None:
     size, settings = held + more, limits.settings
     if size > settings.max_request_bytes:
         raise too_large("the body", settings.max_request_bytes, "bytes", "max_request_bytes")
-    if size > LIGHT_BYTES and limits.is_full and limits.buffered > held:
+    overflows = limits.buffered + more >= settings.max_buffered_bytes
+    if overflows and size > LIGHT_BYTES and limits.buffered > held:
         raise limits.no_room()
 
 

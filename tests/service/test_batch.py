@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 
 from app.batch import LineSplitter
 from tests.corpus import outcome_of, sample
+from tests.service.wire import counted, events
 from tests.support import example, serving, wait_until
+
+pytestmark = pytest.mark.xdist_group("batch")
 
 LINE = json.dumps({"op": "DiagFlat", "request": example("DiagFlat")})
 SLOW_LINE = json.dumps(
@@ -155,4 +158,5 @@ def test_others_are_answered_during_a_batch_and_it_stops_when_its_client_leaves(
         assert status_of_a_batch(tight) == 503
     wait_until(lambda: status_of_a_batch(tight) == 200)
     assert 0 < lines_done() - before < 250
-    assert '"event": "client_left"' in tight.log.read_text()
+    assert [record["route"] for record in events(tight, "client_left")] == ["/batch"]
+    assert counted(tight, "/batch", 499) == 1

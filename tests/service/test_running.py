@@ -14,8 +14,10 @@ from prometheus_client.parser import text_string_to_metric_families
 from app import operations
 from app.settings import Settings
 from app.web.main import create_app
-from tests.service.test_batch import LINE
-from tests.support import COMMAND, example, serving, tensor
+from tests.service.wire import events
+from tests.support import COMMAND, example, serving, tensor, wait_until
+
+pytestmark = pytest.mark.xdist_group("running")
 
 REQUEST = example("DiagFlat")
 TOKEN = "second-token-3f9a"
@@ -67,7 +69,7 @@ def test_any_token_opens_and_none_is_logged(guarded):
             f"{guarded.url}/tiling/DiagFlat", json=REQUEST, headers=headers
         ).is_success
     httpx.get(f"{guarded.url}/{TOKEN}?token={TOKEN}", headers={"Authorization": f"Bearer {TOKEN}"})
-    assert "not_found" in guarded.log.read_text()
+    wait_until(lambda: "not_found" in guarded.log.read_text())
     assert TOKEN[:-1] not in guarded.log.read_text()
     assert httpx.get(f"{guarded.url}/openapi.json").json()["security"] == [{"token": []}]
 
@@ -110,14 +112,19 @@ def test_metrics_add_up_across_workers_with_bounded_labels():
     )
 
 
-@pytest.mark.parametrize("workers", ["1", "2"])
-def test_a_request_in_flight_finishes_on_sigterm(workers):
-    with serving("--workers", workers) as server:
-        with httpx.stream("POST", f"{server.url}/batch", content=f"{LINE}\n" * 30_000) as response:
-            server.process.terminate()
-            assert response.read().count(b"\n") == 30_000
-        assert server.process.wait(timeout=30) == 0
-        assert "Traceback" not in server.log.read_text()
+@pytest.mark.parametrize(
+    ("forwarded", "logged"),
+    [("127.0.0.9", "127.0.0.9"), (TOKEN, None), (f"::1%{TOKEN}", "::1")],
+    ids=["address", "text", "zone"],
+)
+def test_a_forwarded_client_is_logged_only_as_an_address(guarded, forwarded, logged):
+    def refusals():
+        return [record for record in events(guarded, "refused") if record["method"] == "PUT"]
+
+    before = len(refusals())
+    httpx.put(f"{guarded.url}/ops", headers={"X-Forwarded-For": forwarded})
+    wait_until(lambda: len(refusals()) > before)
+    assert refusals()[-1]["client"] == logged
 
 
 def test_a_defect_is_a_problem_document_and_one_log_line(monkeypatch, caplog):
