@@ -26,6 +26,12 @@ def pieces_of(length: int, size: int) -> Pieces:
     return Pieces(count, size, last)
 
 
+def describe_widths(widths: Sequence[int]) -> str:
+    """Give "64 columns", or "64 to 128 columns"."""
+    least, most = min(widths), max(widths)
+    return counted(most, "column") if least == most else f"{least} to {most} columns"
+
+
 def band_counts(cores: int) -> Iterator[int]:
     """Give the counts of row bands that are tried for a grid of cores: 12 -> 1 12 2 6 3 4 4 3."""
     for side in range(1, math.isqrt(cores - 1) + 2):

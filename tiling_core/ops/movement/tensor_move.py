@@ -98,10 +98,10 @@ def _steps(problem: _Problem, plan: _Plan) -> list[str]:
             f"at least {_LEAST_PASS_BYTES // KIB} KiB: {passes.size} elements"
         )
     else:
-        sizing = f"Every core can have a pass of that size, so a pass is {passes.size} elements"
+        sizing = f"Every core gets work without shortening a pass, so one is {passes.size} elements"
     return [
-        f"x has {counted(problem.elements, 'element')} of {counted(problem.element_bytes, 'byte')}"
-        f", which is the key. Half of the UB holds {plan.buffer} of them.",
+        f"x has {counted(problem.elements, 'element')}, and half of the UB holds {plan.buffer}. "
+        f"The key is the bytes of one: {problem.element_bytes}.",
         f"{sizing}. The number of passes is {passes.number}, and the last has {passes.last}.",
         f"A core takes {split.per_core} of the passes and the last core {split.last}, so block dim "
         f"is {split.cores}.",

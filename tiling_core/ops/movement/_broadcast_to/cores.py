@@ -7,9 +7,13 @@ from tiling_core.model.arith import ceil_div
 from tiling_core.ops.movement._broadcast_to.problem import Problem
 from tiling_core.ops.movement._broadcast_to.tile import Tile
 
-# The loops, as the kernel numbers them: over the kept and the repeated axes that lie outside a
-# tile, and over the axis that tiles cut.
+# The loops, as the kernel numbers them.
 KEPT, REPEATED, CUT = range(3)
+LOOP_NAMES = {
+    KEPT: "the kept axes outside a tile",
+    REPEATED: "the repeated axes outside a tile",
+    CUT: "the cut axis",
+}
 NO_SECOND_LOOP = 0
 
 

@@ -12,10 +12,8 @@ from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted, listed
 from tiling_core.ops.movement._broadcast_to.buffer import size_buffer
 from tiling_core.ops.movement._broadcast_to.cores import (
-    CUT,
-    KEPT,
+    LOOP_NAMES,
     NO_SECOND_LOOP,
-    REPEATED,
     Sharing,
     share_loops,
 )
@@ -27,12 +25,6 @@ from tiling_core.wire.wires import Wire
 X = Port("x", "the tensor to repeat, whose shape is padded with leading 1s")
 Y = Port("y", "x, repeated along its axes of length 1")
 DTYPES = ("float32", "float16", "bfloat16", "int8", "uint8", "int32", "int64", "bool")
-
-_LOOP_NAMES = {
-    KEPT: "the kept axes outside a tile",
-    REPEATED: "the repeated axes outside a tile",
-    CUT: "the axis that tiles cut",
-}
 
 
 def _plan(problem: Problem, platform: Platform) -> Plan:
@@ -70,8 +62,9 @@ def _steps(problem: Problem, plan: Plan) -> list[str]:
         f"A buffer may hold up to {buffer.most} elements. Sized so that the cores get work, it "
         f"holds {buffer.elements}, against rows of {problem.row}.",
         f"The key is {tile.key}: {KEY.meanings[tile.key]}.",
-        f"A tile takes {tile.steps} of the {problem.lengths[tile.axis]} steps of fused axis "
-        f"{tile.axis}, each of {counted(plan.output_stride, 'element')}.",
+        f"Tiles cut fused axis {tile.axis}: one takes {tile.steps} of its "
+        f"{counted(problem.lengths[tile.axis], 'step')}, each of "
+        f"{counted(plan.output_stride, 'element')}.",
     ]
     if not tile.steps:
         return [*steps, "Such a tile is empty, so no core's work can be given."]
@@ -81,17 +74,17 @@ def _steps(problem: Problem, plan: Plan) -> list[str]:
 def _describe_sharing(sharing: Sharing) -> str:
     loop, block_dim = sharing.loop, sharing.ways * sharing.second_ways
     if sharing.ways == 1:
-        first = f"The loop over {_LOOP_NAMES[loop]} stays whole"
+        first = f"The loop over {LOOP_NAMES[loop]} stays whole"
     else:
         first = (
-            f"The loop over {_LOOP_NAMES[loop]} is cut into {sharing.ways} shares of "
+            f"The loop over {LOOP_NAMES[loop]} is divided into {sharing.ways} shares of "
             f"{counted(sharing.lengths[loop], 'step')} (the last has {sharing.last_lengths[loop]})"
         )
     if sharing.second_loop == NO_SECOND_LOOP:
         return f"{first}, so block dim is {block_dim}."
     return (
         f"{first}. That leaves half of the cores or more idle, so the loop over "
-        f"{_LOOP_NAMES[sharing.second_loop]} is shared {sharing.second_ways} ways as well, and "
+        f"{LOOP_NAMES[sharing.second_loop]} is shared {sharing.second_ways} ways as well, and "
         f"block dim is {block_dim}."
     )
 

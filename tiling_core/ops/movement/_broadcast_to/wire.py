@@ -10,6 +10,7 @@ from tiling_core.ops.movement._broadcast_to.buffer import Buffer
 from tiling_core.ops.movement._broadcast_to.cores import (
     CUT,
     KEPT,
+    LOOP_NAMES,
     NO_SECOND_LOOP,
     REPEATED,
     Sharing,
@@ -106,12 +107,12 @@ class Plan(NamedTuple):
         return figures
 
 
-def _loop_members(letter: str, loop: int, what: str) -> tuple[Member, Member]:
+def _loop_members(letter: str, loop: int) -> tuple[Member, Member]:
     return (
         Member(
             INT64,
             f"ntc{letter}Len",
-            f"a core's steps of {what} (loop {letter})",
+            f"a core's steps of {LOOP_NAMES[loop]} (loop {letter})",
             lambda plan: plan.sharing.lengths[loop],
         ),
         Member(
@@ -133,9 +134,9 @@ STRUCT = Struct(
     Member(UINT8, "blockAxis", "the loop that is shared first: 0 A, 1 B, 2 U", "sharing.loop"),
     Member(UINT32, "tensorSize", "elements in a buffer", "buffer.elements"),
     Member(INT64, "usedCoreCnt", "shares of the first loop", "sharing.ways"),
-    *_loop_members("A", KEPT, "the kept axes outside a tile"),
-    *_loop_members("B", REPEATED, "the repeated axes outside a tile"),
-    *_loop_members("U", CUT, "the axis that tiles cut"),
+    *_loop_members("A", KEPT),
+    *_loop_members("B", REPEATED),
+    *_loop_members("U", CUT),
     Member(INT64, "aLpUnit", "steps of loop A in one load", "kept_per_load"),
     Member(INT64, "uLpUnit", "steps of the cut axis in a tile", "tile.steps"),
     Member(INT64, "uInOffset", "elements of x after the cut axis", "input_stride"),

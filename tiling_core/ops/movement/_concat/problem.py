@@ -12,6 +12,7 @@ from tiling_core.model.dtypes import BITS, BYTES
 from tiling_core.model.errors import MAX_ERRORS, Fault, refusal, refuse
 from tiling_core.model.tensors import Shape, Tensor
 from tiling_core.model.wording import counted
+from tiling_core.ops.movement._matrix import describe_widths
 
 
 class Problem(NamedTuple):
@@ -113,13 +114,11 @@ def _side_by_side(tensors: Sequence[Tensor], axis: int, widths: list[int]) -> Pr
 
 
 def describe(problem: Problem) -> str:
-    widths = problem.widths
-    each = widths[0] if problem.equal_widths else f"{min(widths)} to {max(widths)}"
     column = (
         "a pair of 4-bit floats" if problem.in_pairs else counted(problem.element_bytes, "byte")
     )
     return (
         f"Seen from axis {problem.axis}, y is a matrix of {counted(problem.rows, 'row')} by "
         f"{counted(problem.columns, 'column')} of {column}, filled by "
-        f"{counted(problem.tensors, 'tensor')} of {each} columns."
+        f"{counted(problem.tensors, 'tensor')} of {describe_widths(problem.widths)}."
     )

@@ -98,7 +98,7 @@ def _steps(problem: Problem, plan: _Plan) -> list[str]:
         describe(problem),
         f"The rows of {problem.unaligned} of them are not whole blocks of {BLOCK_BYTES} bytes, so "
         "threads copy them element by element, with no buffer in UB.",
-        f"A core takes whole tensors: {dealt}.",
+        f"A core takes whole tensors, and {dealt}.",
         f"The key is {_BASE_KEY} plus the bytes of an element: "
         f"{_BASE_KEY + problem.element_bytes}.",
     ]

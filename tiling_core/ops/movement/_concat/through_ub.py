@@ -32,7 +32,7 @@ class _Tile(NamedTuple):
 
 
 def _resized(problem: Problem) -> Problem:
-    """Unaligned rows are rearranged in registers, which suit elements of 2 and 4 bytes best."""
+    """Unaligned rows move 8-byte elements as halves, and bytes as pairs where they can."""
     size = problem.element_bytes
     if problem.unaligned and size == 8:
         moved = 4

@@ -9,7 +9,7 @@ from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._matrix import pieces_of
 from tiling_core.ops.movement._split import wire
-from tiling_core.ops.movement._split.problem import NO_OUTPUT, Problem, describe
+from tiling_core.ops.movement._split.problem import Problem, describe
 from tiling_core.ops.movement._split.wire import Cuts, Side
 
 _WIDE_BYTES = 128
@@ -21,7 +21,7 @@ _INDEXED_BYTES = 65534
 def _plan(problem: Problem, platform: Platform) -> Cuts | Declined:
     if not problem.equal_lengths:
         return Declined("the outputs differ in length")
-    if problem.outputs == 1 and problem.sizes.filled_index != NO_OUTPUT:
+    if problem.outputs == 1 and problem.sizes.are_given:
         return Declined("size_splits names only one output")
     width = problem.columns // problem.outputs
     is_wide = problem.outputs == 1 or width * problem.element_bytes >= _WIDE_BYTES
@@ -83,9 +83,9 @@ def _steps(problem: Problem, cuts: Cuts) -> list[str]:
         f"{method}: key {cuts.key}.",
         f"A tile must fit half of the UB, and is {counted(rows.size, 'row')} of "
         f"{counted(outputs.size, 'output')} by {counted(columns.size, 'column')}. That makes "
-        f"{rows.number} tiles down the rows, {outputs.number} across the outputs and "
+        f"{counted(rows.number, 'tile')} down the rows, {outputs.number} across the outputs and "
         f"{columns.number} across an output's columns.",
-        f"Block dim is {cuts.cores}: {describe_deal(cuts.tiles, 'tile')}.",
+        f"Block dim is {cuts.cores}, and {describe_deal(cuts.tiles, 'tile')}.",
     ]
 
 

@@ -19,6 +19,7 @@ from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
 from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import counted
+from tiling_core.ops.movement._matrix import describe_widths
 
 DTYPES = (
     "int32", "uint32", "int64", "uint64", "int16", "uint16", "float16", "bfloat16", "float32",
@@ -43,6 +44,10 @@ class Sizes(NamedTuple):
     rest_length: int = 0
     filled_index: int = NO_OUTPUT
     are_int32: bool = False
+
+    @property
+    def are_given(self) -> bool:
+        return self.filled_index != NO_OUTPUT
 
 
 class Problem(NamedTuple):
@@ -118,10 +123,8 @@ def cut_equally(x: Tensor, axis: int, count: int) -> Problem:
 
 
 def describe(problem: Problem) -> str:
-    widths = problem.widths
-    each = widths[0] if problem.equal_lengths else f"{min(widths)} to {max(widths)}"
     return (
         f"Seen from axis {problem.axis}, x is a matrix of {counted(problem.rows, 'row')} by "
         f"{counted(problem.columns, 'column')} of {counted(problem.element_bytes, 'byte')}, cut "
-        f"into {counted(problem.outputs, 'output')} of {each} columns."
+        f"into {counted(problem.outputs, 'output')} of {describe_widths(problem.widths)}."
     )

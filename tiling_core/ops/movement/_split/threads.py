@@ -16,8 +16,8 @@ from tiling_core.wire.wires import Wire
 
 _MOST_OUTPUTS = 128
 _MOST_BYTES_PER_CORE = 128 * KIB
-# One round of a core's threads moves this many elements.
-_THREADS = 1024
+# An output of this many elements is not worth cutting, nor a smaller gap between cores avoiding.
+_FEW_ELEMENTS = 1024
 _WHOLE_KEY, _PARTS_KEY = 200, 202
 
 _KEY = PlainKey(
@@ -58,7 +58,7 @@ def _plan(problem: Problem, platform: Platform) -> _Plan | Declined:
     if reason := _unsuited(problem, cores) or _uneven(problem, cores, cores_each):
         return Declined(reason)
     widths = problem.widths
-    if cores_each > 1 and problem.rows * max(widths) > _THREADS:
+    if cores_each > 1 and problem.rows * max(widths) > _FEW_ELEMENTS:
         return _Plan(_PARTS_KEY, cores_each * outputs, _part_ends(widths, cores_each))
     return _Plan(_WHOLE_KEY, min(outputs, cores), [*accumulate(widths)])
 
@@ -82,7 +82,7 @@ def _uneven(problem: Problem, cores: int, cores_each: int) -> str:
     most, least = max(loads), min(loads)
     times_even_share = most * cores // sum(lengths) // cores_each
     gap = problem.rows * (most - least) * problem.inner // cores_each
-    if times_even_share >= 2 and gap >= _THREADS:
+    if times_even_share >= 2 and gap >= _FEW_ELEMENTS:
         return f"one core would move {times_even_share} times an even share, or more"
     return ""
 
@@ -104,7 +104,7 @@ def _launch(_: Problem, plan: _Plan) -> Launch:
 def _steps(problem: Problem, plan: _Plan) -> list[str]:
     if plan.key == _PARTS_KEY:
         sharing = (
-            f"The largest output has more than {_THREADS} elements and there are cores to spare, "
+            f"The largest output has more than {_FEW_ELEMENTS} elements and cores are spare, "
             f"so each output's columns are cut among {plan.cores // problem.outputs} cores"
         )
     else:
