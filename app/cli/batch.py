@@ -47,6 +47,9 @@ def batch(backend: Backend, file: BinaryIO, decoded: bool, output: Path) -> None
     if outcomes or not tiled or sys.stderr.isatty():
         refused = "".join(f", {count} refused as {code}" for code, count in outcomes.most_common())
         click.echo(f"{counted(tiled, 'line')} tiled{refused}.", err=True)
+    if "internal_error" in outcomes:
+        # A defect is no verdict on the line.
+        sys.exit(streams.UNUSABLE)
     sys.exit(streams.REFUSED if outcomes else 0)
 
 

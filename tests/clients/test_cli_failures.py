@@ -58,6 +58,14 @@ def test_a_service_that_cannot_answer_now_has_refused_nothing(run, command, stat
     assert (result.returncode, result.stdout, result.stderr.decode()) == (2, b"", message)
 
 
+def test_a_line_on_which_the_service_failed_was_not_refused(run):
+    problem = {"code": "internal_error", "errors": [{"pointer": "", "message": "a defect"}]}
+    answer = json.dumps({"index": 0, "error": problem}).encode() + b"\n"
+    with mock_server(lambda _: Canned(body=answer)) as (url, _):
+        result = run("batch", "-", "--url", url, stdin=LINE)
+    assert (result.returncode, json.loads(result.stdout)["error"]) == (2, problem)
+
+
 def test_a_proxy_that_cannot_be_used_is_named(run, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", "ftp://127.0.0.1")
     result = run("ops", "--url", "http://tiling.invalid")
