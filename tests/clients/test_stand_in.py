@@ -36,6 +36,8 @@ def opp(monkeypatch, tmp_path):
     monkeypatch.setenv("ASCEND_OPP_PATH", str(tmp_path))
     monkeypatch.delenv("ASCEND_CUSTOM_OPP_PATH", raising=False)
     monkeypatch.setattr(compat, "_calls", Counter())
+    # On a busy machine, a healthy service must not pass for one that is down.
+    monkeypatch.setattr(compat, "_WITH_FALLBACK", compat._Patience(60, ()))
     return tmp_path
 
 
@@ -421,15 +423,29 @@ def test_without_a_toolkit_it_says_what_is_missing():
         compat.do_op_tiling("DiagFlat", {}, X, Y)
 
 
+ON_A_TOOLKIT_HOST = """
+import compat, json, sys, types
+x, y = ({"shape": shape, "dtype": "half"} for shape in ((100, 3), (300, 300)))
+info = compat.do_op_tiling("DiagFlat", {}, (x,), (y,))
+caller = sys.modules["tbe.tikcpp.get_op_tiling"] = types.ModuleType("get_op_tiling")
+caller.do_op_tiling = lambda *arguments: info
+compat.install(verify=True)
+for op, part in (("DiagFlat", y), ("DiagFlat", dict(y, shape=(-1,))), ("FlashAttn", y)):
+    caller.do_op_tiling(op, {}, (x,), (part,))
+print(json.dumps([sys.version_info[:2], info["tiling_key"], compat.stats()]))
+"""
+
+
 def test_the_file_works_alone_on_python_3_8(server, tmp_path):
     python = os.environ.get("PYTHON38") or lacking("Python 3.8 (named by PYTHON38)")
     shutil.copy(compat.__file__, tmp_path)
-    script = (
-        "import compat, json, sys\n"
-        "x, y = ({'shape': shape, 'dtype': 'half'} for shape in ((100, 3), (300, 300)))\n"
-        "info = compat.do_op_tiling('DiagFlat', {}, (x,), (y,))\n"
-        "print(json.dumps([sys.version_info[:2], info['tiling_key'], len(info['tiling_data'])]))"
-    )
-    env = os.environ | {"ASCEND_TILING_URL": server.url, "ASCEND_TILING_PLATFORM": "910B1"}
-    output = subprocess.check_output([python, "-E", "-S", "-c", script], cwd=tmp_path, env=env)
-    assert json.loads(output) == [[3, 8], 103, 144]
+    env = os.environ | {
+        "ASCEND_TILING_URL": server.url,
+        "ASCEND_TILING_PLATFORM": "910B1",
+        "ASCEND_CUSTOM_OPP_PATH": vendor_package(tmp_path / "vllm", '{"FlashAttn": {}}'),
+    }
+    command = [python, "-E", "-S", "-c", ON_A_TOOLKIT_HOST]
+    result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    stats = {"served": 1, "fell_back": 2, "verified": 1, "differed": 0}
+    assert json.loads(result.stdout) == [[3, 8], 103, stats]
+    assert "FlashAttn falls back to the toolkit (vendor_package)" in result.stderr
