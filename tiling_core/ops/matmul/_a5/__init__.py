@@ -1,0 +1,1 @@
+"""The steps that the floating-point matrix products share on Ascend950 and Ascend350."""

@@ -1,0 +1,106 @@
+"""Keeping one input in L1 while the other streams past it."""
+
+from tiling_core.model.arith import ceil_div, round_down
+from tiling_core.ops.matmul._a5.plan import (
+    EFFICIENT_LOAD_BYTES,
+    MOST_BASIC_STEPS,
+    SHORT_ROW_BYTES,
+    X1_RESIDENT,
+    X2_RESIDENT,
+    Cuts,
+    Plan,
+)
+from tiling_core.ops.matmul._a5.search import ub_buffers_for
+from tiling_core.ops.matmul._product.buffers import (
+    L0_HALF_BYTES,
+    L1_BYTES,
+    SUM_BYTES,
+    Block,
+    Loads,
+    l0c_buffers_for,
+)
+from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
+
+
+def resident_bytes(product: Product, length: int) -> int:
+    """Of the input that has `length` rows or columns beside K."""
+    return pad(length) * pad(product.k) * product.element_bytes
+
+
+def keep_x1(product: Product, plan: Plan, *, is_batched: bool) -> Plan:
+    bias_bytes = 2 * product.bias_bytes * plan.block.n
+    return _keep_rows(product, plan, bias_bytes, is_batched)._replace(residency=X1_RESIDENT)
+
+
+def keep_x2(product: Product, plan: Plan, *, is_batched: bool) -> Plan:
+    bias_bytes = product.bias_bytes * pad(product.n)
+    mirror = plan._replace(block=plan.block.mirrored())
+    mirror = _keep_rows(product.mirrored(), mirror, bias_bytes, is_batched)
+    return mirror._replace(
+        block=mirror.block.mirrored(),
+        loads=mirror.loads.mirrored(),
+        tail_cuts=Cuts(mirror.tail_cuts.n, 1),
+        ub_buffers=ub_buffers_for(product, mirror.block),
+        residency=X2_RESIDENT,
+    )
+
+
+def _keep_rows(product: Product, plan: Plan, bias_bytes: int, is_batched: bool) -> Plan:
+    held = resident_bytes(product, product.m)
+    room = L1_BYTES - held - bias_bytes
+    block = plan.block._replace(n=_streamed_width(product, plan.block, room, is_batched))
+    block, steps = _streamed_load(product, block, room)
+    load_bytes = steps * block.k * block.n * product.element_bytes
+    fits_four = 4 * load_bytes + held + (0 if is_batched else 2 * bias_bytes) <= L1_BYTES
+    all_steps, down = ceil_div(pad(product.k), block.k), ceil_div(product.m, block.m)
+    across = ceil_div(product.n, block.n)
+    return plan._replace(
+        cores=min(across * product.batch.y, product.cores),
+        block=block,
+        loads=Loads(all_steps, steps, all_steps * down, 2 * steps, step_m=down),
+        l0c_buffers=l0c_buffers_for(product, block),
+        l1_buffers=4 if fits_four else 2,
+        tail_cuts=Cuts(1, _column_cuts(product, block.n, across)),
+    )
+
+
+def _streamed_width(product: Product, block: Block, room: int, is_batched: bool) -> int:
+    by_l1 = room // (2 * block.k * product.element_bytes)
+    by_l0c = product.chip.l0c_bytes // (2 * SUM_BYTES * block.m)
+    width = min(block.n, round_down(min(by_l1, by_l0c), FRACTAL))
+    if not is_batched:
+        width = min(width, pad(ceil_div(product.n, product.cores)))
+    grain = product.elements_in(SHORT_ROW_BYTES)
+    return round_down(width, grain) if not product.x2_transposed and width > grain else width
+
+
+def _streamed_load(product: Product, block: Block, room: int) -> tuple[Block, int]:
+    """Give the block, whose K may have doubled, and the steps of K in one load of x2."""
+    size, is_k_contiguous = product.element_bytes, product.x2_transposed
+    fitting = room // (2 * block.k * block.n * size)
+    most = min(ceil_div(product.k, block.k), fitting, MOST_BASIC_STEPS)
+    is_ragged = is_k_contiguous and most == fitting and most * block.k % 256 != 0
+    if is_ragged and 2 * block.k * block.m * size <= L0_HALF_BYTES:
+        # Quirk: the steps that fit L1 are not counted again for the longer block.
+        k = 2 * block.k
+        block = Block(block.m, min(block.n, L0_HALF_BYTES // (k * size)), k)
+    for steps in range(1, most):
+        k = steps * block.k
+        is_large = block.n * k * size >= EFFICIENT_LOAD_BYTES
+        if is_large and (not is_k_contiguous or product.fills_lines(k)):
+            return block, steps
+    return block, max(most, 1)
+
+
+def _column_cuts(product: Product, width: int, blocks: int) -> int:
+    if blocks <= product.cores or blocks % product.cores == 0:
+        return 1
+    ways, cuts = product.cores // (blocks % product.cores), 1
+    while cuts < ways and can_cut(product, width, cuts, is_contiguous=not product.x2_transposed):
+        cuts += 1
+    return cuts
+
+
+def can_cut(product: Product, side: int, cuts: int, *, is_contiguous: bool) -> bool:
+    """Along an input's contiguous axis, a further cut must not shorten rows that are short."""
+    return not is_contiguous or ceil_div(side, cuts) * product.element_bytes > SHORT_ROW_BYTES

@@ -1,0 +1,1 @@
+"""What the floating-point matrix products share on every chip."""
