@@ -15,6 +15,7 @@ from app.schemas.answers import BatchAnswer
 from app.schemas.requests import BatchLine
 from tiling_core import CANN_VERSION
 from tiling_core.declare.operator import Operator
+from tiling_core.model.catalog import CLOSED_OPERATORS, open_operators
 from tiling_core.request.registry import all_operators
 
 _ABOUT = f"""\
@@ -64,6 +65,10 @@ def document(secured: bool = False, each_operator: bool = True) -> dict[str, Any
         "securitySchemes": {"token": _TOKEN},
     }
     _add_operators(spec, operators)
+    if each_operator:
+        # For Swagger UI's search, to say why it finds nothing.
+        covered = {op.name for op in operators}
+        spec["x-not-covered"] = sorted({*open_operators(), *CLOSED_OPERATORS} - covered)
     return spec
 
 

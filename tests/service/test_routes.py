@@ -162,7 +162,7 @@ def test_pydantics_errors_name_the_place_the_value_and_the_rule(http, body, poin
 
 
 def test_the_toolkits_call_may_hold_more_than_is_read(http):
-    x = {"shape": [100, 3], "dtype": "half", "ori_shape": "?", "ori_format": "ND", "range": [[1, 2]]}
+    x = {"shape": [100, 3], "dtype": "half", "ori_shape": [100, 3], "ori_format": "ND", "range": 7}
     attrs = [{"name": "diagonal", "value": 2, "dtype": 0, "more": {}}, None, {"name": "other"}]
     call = CALL | {"inputs": [x, None, [None]], "attrs": attrs, "deterministic": None}
     assert http.post("/compat/do_op_tiling", json=call).json()["tiling_key"] == 103
