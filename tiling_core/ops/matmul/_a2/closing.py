@@ -9,7 +9,7 @@ from tiling_core.model.arith import floor_power_of_two, round_up
 from tiling_core.model.hazards import Hazard, WarningItem
 from tiling_core.ops.matmul._a2.conversion import CONFLICT_STRIDE, with_tile
 from tiling_core.ops.matmul._a2.groups import one_group, search_groups
-from tiling_core.ops.matmul._a2.opening import is_full_block, opening_plan
+from tiling_core.ops.matmul._a2.opening import OPEN_FORMS, is_full_block, opening_plan
 from tiling_core.ops.matmul._a2.plan import TUNED_CORES, WIDEST_BIAS, Plan
 from tiling_core.ops.matmul._product.buffers import double_buffered
 from tiling_core.ops.matmul._product.problem import Product, pad
@@ -49,7 +49,7 @@ def close(plan: Plan, *, keeps_share: bool = False, is_plain: bool = True) -> Pl
     return plan
 
 
-def single_matrix_plan(product: Product, nearby: str) -> Plan:
+def single_matrix_plan(product: Product, nearby: str = OPEN_FORMS) -> Plan:
     """Give the plan that the batched operators start from."""
     plan = opening_plan(product, nearby)
     groups = search_groups(product, plan.block) or one_group(product, plan.block)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tiling_core.model.arith import ceil_div, last_piece, round_up
+from tiling_core.model.arith import ceil_div
 from tiling_core.ops.matmul._a2.plan import Groups
 from tiling_core.ops.matmul._product.buffers import Block
 from tiling_core.ops.matmul._product.problem import Product
@@ -62,13 +62,12 @@ def _groups_of(product: Product, block: Block, rows: int, columns: int) -> Group
 def _extents(length: int, side: int, cores: int, most_clash: int) -> list[_Extent]:
     """List an axis's candidates, the longest first."""
     fewest_blocks = max(cores // most_clash, 1)
-    piece_counts = {length // (side * blocks) or 1 for blocks in range(fewest_blocks, cores + 1)}
-    extents = []
-    for pieces in sorted(piece_counts):
-        extent = round_up(ceil_div(length, pieces), side)
-        last_blocks = ceil_div(last_piece(length, extent), side)
+    whole_blocks, extents = length // side, []
+    for pieces in sorted({whole_blocks // each or 1 for each in range(fewest_blocks, cores + 1)}):
+        blocks = ceil_div(length, pieces * side)
+        last_blocks = (length - 1) // side % blocks + 1
         if last_blocks * most_clash >= cores:
-            extents.append(_Extent(extent, ceil_div(cores, last_blocks)))
+            extents.append(_Extent(blocks * side, ceil_div(cores, last_blocks)))
     return extents
 
 

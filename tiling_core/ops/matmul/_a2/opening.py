@@ -10,10 +10,14 @@ from tiling_core.ops.matmul._product.problem import LINE_BYTES, Product, pad
 
 BIAS_ROOM = KIB
 _MOST_CLOSED_ROWS = 128
+OPEN_FORMS = (
+    f'x2 with "format": "FRACTAL_NZ", x2 stored as [K, N], M above {_MOST_CLOSED_ROWS}, a bias, a '
+    "float32 y"
+)
 _BALANCED = f" Its rows are then evened out, so that the {TUNED_CORES} cores finish together."
 
 
-def opening_plan(product: Product, nearby: str) -> Plan:
+def opening_plan(product: Product, nearby: str = OPEN_FORMS) -> Plan:
     """`nearby` names the operator's forms that are open, for where this one is closed."""
     x1, x2 = choose_inputs(product)
     if not (x1.is_converted or x2.is_converted):
@@ -35,10 +39,7 @@ def _refuse_closed(product: Product, nearby: str) -> None:
             f"on {product.chip.name}, M is {product.m}, no more than {_MOST_CLOSED_ROWS}, with a "
             f"transposed ND x2 in {product.dtype} and no bias"
         )
-        way_out = (
-            f"These forms are open: {nearby}, x2 stored as [K, N], M above {_MOST_CLOSED_ROWS}, "
-            "and the same request on an Ascend950 part"
-        )
+        way_out = f"These forms are open: {nearby}, and the same request on an Ascend950 part"
         raise scope.closed("/inputs/x1/shape", what, way_out)
 
 

@@ -9,17 +9,15 @@ from tiling_core.model.arith import ceil_div, cut
 from tiling_core.model.hazards import WarningItem
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
-from tiling_core.ops.matmul._a5.plan import (
-    DIRECT,
-    FULL_SIDE,
-    X1_RESIDENT,
-    X2_RESIDENT,
-    Plan,
-    held_by,
-)
+from tiling_core.ops.matmul._a5.plan import DIRECT, FULL_SIDE, Plan, held_by
 from tiling_core.ops.matmul._a5.residency import resident_bytes
 from tiling_core.ops.matmul._a5.wire import Batched
-from tiling_core.ops.matmul._product.buffers import L1_BYTES, overflow_warnings
+from tiling_core.ops.matmul._product.buffers import (
+    L1_BYTES,
+    X1_RESIDENT,
+    X2_RESIDENT,
+    overflow_warnings,
+)
 from tiling_core.ops.matmul._product.problem import Product
 from tiling_core.ops.matmul._product.words import (
     describe_block,

@@ -3,12 +3,17 @@
 from typing import NamedTuple
 
 from tiling_core.model.arith import KIB, ceil_div
-from tiling_core.ops.matmul._product.buffers import L1_BYTES, Block, Loads, double_buffered
+from tiling_core.ops.matmul._product.buffers import (
+    L1_BYTES,
+    STREAMED,
+    Block,
+    Loads,
+    double_buffered,
+)
 from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
 
 FAMILIES = ("Ascend350", "Ascend950")
 HIGH_LEVEL_API, BASIC_API, TENSOR_API = 0, 1, 2
-STREAMED, X1_RESIDENT, X2_RESIDENT = 0, 1, 2
 # How results leave L0C: straight to memory, or by way of one or two vector cores that align them.
 DIRECT, BY_ONE_VECTOR, BY_TWO_VECTORS = 0, 1, 2
 

@@ -5,8 +5,6 @@ from tiling_core.ops.matmul._a5.plan import (
     EFFICIENT_LOAD_BYTES,
     MOST_BASIC_STEPS,
     SHORT_ROW_BYTES,
-    X1_RESIDENT,
-    X2_RESIDENT,
     Cuts,
     Plan,
 )
@@ -15,6 +13,8 @@ from tiling_core.ops.matmul._product.buffers import (
     L0_HALF_BYTES,
     L1_BYTES,
     SUM_BYTES,
+    X1_RESIDENT,
+    X2_RESIDENT,
     Block,
     Loads,
     l0c_buffers_for,

@@ -12,6 +12,8 @@ L1_BYTES = 512 * KIB
 L0_HALF_BYTES = 32 * KIB
 # L0C holds the sums as float32, whatever the dtypes.
 SUM_BYTES = 4
+# Which input stays in L1, as every key spells it.
+STREAMED, X1_RESIDENT, X2_RESIDENT = 0, 1, 2
 
 
 class Block(NamedTuple):

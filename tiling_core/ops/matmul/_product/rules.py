@@ -97,7 +97,9 @@ def bias_faults(call: Call, product: Product) -> list[Fault]:
     if bias.shape[-1:] != (product.n,):
         faults.append(shape_fault(bias, f"end in N, which is {product.n}"))
     if product.chip.arch == A2_ARCH:
-        allowed = [product.dtype] if product.y_dtype == "float32" else ["float32", "float16"]
+        allowed = ["float16", "float32"] if product.dtype == "float16" else ["float32"]
+        if product.y_dtype == "float32":
+            allowed = [product.dtype]
         if bias.dtype not in allowed:
             message = (
                 f"bias is {bias.dtype}, but on {product.chip.name} it must be {listed(allowed)} "
@@ -116,12 +118,12 @@ def check_inferred_dtype(call: Call, product: Product) -> None:
             return
     cells = listed((f"{name} {tensor.cell}" for name, tensor in call.inputs.items()), "and")
     others = listed(dict.fromkeys(row.dtypes[-1] for row in call.rows))
+    blamed = next(name for name in ("scale", "bias", "x1") if name in call.inputs)
     message = (
         f"y would be {product.y_dtype}, but with {cells}, CANN's open source has a kernel for "
         f'{call.op} on {call.platform.name} only if y is {others}; give such a y in "outputs", or '
-        "change an input's dtype"
+        f"change the dtype of {blamed}"
     )
-    blamed = next(name for name in ("scale", "bias", "x1") if name in call.inputs)
     raise refuse(f"/inputs/{blamed}/dtype", message, code="no_kernel")
 
 

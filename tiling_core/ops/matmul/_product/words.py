@@ -25,8 +25,8 @@ def describe_product(product: Product) -> str:
     sentence = (
         f"M is {product.m}, N is {product.n} and K is {product.k}, in {product.dtype}"
         f"{' (as HF32)' if product.hf32 and not product.is_half else ''}. "
-        f"x1 is {x1_form} in {'FRACTAL_NZ' if product.x1_nz else 'ND'}, and "
-        f"x2 is {x2_form} in {'FRACTAL_NZ' if product.x2_nz else 'ND'}."
+        f"x1 is stored as {x1_form} in {'FRACTAL_NZ' if product.x1_nz else 'ND'}, and "
+        f"x2 as {x2_form} in {'FRACTAL_NZ' if product.x2_nz else 'ND'}."
     )
     batch = product.batch
     if batch.folded > 1:
@@ -63,7 +63,7 @@ def _bound_on_area(product: Product, block: Block) -> str:
     if not all(bounds):
         return "L0 has room for a larger block, so it is not the bound"
     names = sorted({name for each in bounds for name in each})
-    return f"A larger block would not fit {listed(names)}"
+    return f"It is bounded by {listed(names, 'and')}, which a larger block would overfill"
 
 
 def _bound_on_k(product: Product, block: Block) -> str:
@@ -72,7 +72,7 @@ def _bound_on_k(product: Product, block: Block) -> str:
     names = _exceeded(product, block._replace(k=block.k + FRACTAL))
     if not names:
         return "L0 has room for a longer step"
-    return f"two buffers of a longer step would not fit {listed(names)}"
+    return f"the step is bounded by {listed(names, 'and')}, where two must fit"
 
 
 def _exceeded(product: Product, block: Block) -> list[str]:
@@ -86,8 +86,8 @@ def _exceeded(product: Product, block: Block) -> list[str]:
 
 def describe_loads(product: Product, block: Block, loads: Loads) -> str:
     return (
-        f"K takes {counted(ceil_div(product.k, block.k), 'step')}. One load of L1 brings "
-        f"{loads.x1_steps} of them for x1 and {loads.x2_steps} for x2, and L1 holds "
+        f"K takes {counted(ceil_div(product.k, block.k), 'step')}. One load of L1 brings up to "
+        f"{loads.x1_steps} for x1 and {loads.x2_steps} for x2, and L1 has room for "
         f"{counted(loads.x1_depth, 'block')} of x1 and {loads.x2_depth} of x2: "
         f"{show_bytes(loaded_bytes(product, block, loads))} of its {show_bytes(L1_BYTES)}."
     )

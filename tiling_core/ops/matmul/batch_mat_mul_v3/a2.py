@@ -38,13 +38,12 @@ from tiling_core.wire.wires import Wire
 _EMPTY_GROUP = Hazard(
     "empty_group", "A group of blocks has no rows, and the kernel divides by that."
 )
-_NEARBY = 'x2 with "format": "FRACTAL_NZ", a bias, a float32 y'
 _ROW_GRANULE, _UB_BYTES_PER_ROW = 64, 132
 
 
 def _check(call: Call) -> tuple[Start, Inferred]:
     product, inferred = problem.check(call)
-    single = single_matrix_plan(product, _NEARBY)
+    single = single_matrix_plan(product)
     x1_axes, x2_axes = call.inputs["x1"].shape[:-2], call.inputs["x2"].shape[:-2]
     retuned = with_batch_loads(retune(single))
     return Start(product, single, retuned, has_equal_batches=() != x1_axes == x2_axes), inferred

@@ -11,12 +11,14 @@ from tiling_core.ops.matmul._a2.wire import (
     Matrix,
     as_matrix,
 )
+from tiling_core.ops.matmul._product.buffers import STREAMED
 from tiling_core.ops.matmul._product.problem import Product
 from tiling_core.wire.keys import PackedKey, Param
 from tiling_core.wire.scalars import UINT64
 from tiling_core.wire.structs import Member, Struct
 
-STREAMED, X1_RESIDENT, X2_RESIDENT, ON_VECTORS = 0, 1, 2, 3
+# In the key, this stands where the resident input would.
+ON_VECTORS = 3
 
 
 class Start(NamedTuple):

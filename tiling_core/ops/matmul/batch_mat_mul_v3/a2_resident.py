@@ -3,15 +3,16 @@
 from tiling_core.declare.template import Declined
 from tiling_core.model.arith import KIB, ceil_div, round_up
 from tiling_core.ops.matmul._a2.plan import Plan
-from tiling_core.ops.matmul._product.buffers import L1_BYTES, Block, Loads, l0c_buffers_for
-from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
-from tiling_core.ops.matmul.batch_mat_mul_v3.a2_choice import (
+from tiling_core.ops.matmul._product.buffers import (
+    L1_BYTES,
     X1_RESIDENT,
     X2_RESIDENT,
-    Choice,
-    Start,
-    choice_of,
+    Block,
+    Loads,
+    l0c_buffers_for,
 )
+from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
+from tiling_core.ops.matmul.batch_mat_mul_v3.a2_choice import Choice, Start, choice_of
 
 _MOST_PADDED_BYTES = 448 * KIB
 

@@ -11,7 +11,6 @@ from tiling_core.ops.matmul._a5.plan import (
     FAMILIES,
     FULL_SIDE,
     HIGH_LEVEL_API,
-    STREAMED,
     TENSOR_API,
     Plan,
     full_block,
@@ -19,7 +18,7 @@ from tiling_core.ops.matmul._a5.plan import (
     takes_tensor_api,
 )
 from tiling_core.ops.matmul._a5.search import search_block
-from tiling_core.ops.matmul._product.buffers import L1_BYTES, SUM_BYTES
+from tiling_core.ops.matmul._product.buffers import L1_BYTES, STREAMED, SUM_BYTES
 from tiling_core.ops.matmul._product.problem import SYSTEM_WORKSPACE, Product
 from tiling_core.ops.matmul.batch_mat_mul_v3 import a5_merged, a5_outer, a5_whole
 from tiling_core.ops.matmul.batch_mat_mul_v3.a5_key import (

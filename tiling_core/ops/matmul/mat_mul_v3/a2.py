@@ -16,7 +16,7 @@ from tiling_core.ops.matmul._a2.groups import fallback_groups, one_group, search
 from tiling_core.ops.matmul._a2.opening import opening_plan
 from tiling_core.ops.matmul._a2.plan import FAMILIES
 from tiling_core.ops.matmul._a2.wire import CONVERSION_MEANING, MATRIX
-from tiling_core.ops.matmul._product.buffers import SUM_BYTES
+from tiling_core.ops.matmul._product.buffers import STREAMED, SUM_BYTES, X2_RESIDENT
 from tiling_core.ops.matmul._product.problem import FRACTAL, LINE_BYTES, SYSTEM_WORKSPACE, pad
 from tiling_core.ops.matmul._product.words import show_bytes
 from tiling_core.ops.matmul.mat_mul_v3 import a2_k_across_cores, a2_resident, problem
@@ -25,9 +25,7 @@ from tiling_core.ops.matmul.mat_mul_v3.a2_choice import (
     FROM_NZ,
     K_ACROSS_CORES,
     K_IN_CORE_BY_COLUMNS,
-    STREAMED,
     WHOLE_K,
-    X2_RESIDENT,
     Choice,
     Start,
 )
@@ -54,13 +52,12 @@ _KEY = PackedKey(
     Param("SPECIALOPT", 4, (0, 1), "a variant for tuned tilings; 0 here"),
     Param("FP32ADDMM", 4, (0, 1), "a variant for float32 addmm; 0 here"),
 )
-_NEARBY = 'x2 with "format": "FRACTAL_NZ", a bias, a float32 y'
 _X1_IS_NZ = Declined("x1 is FRACTAL_NZ")
 
 
 def _check(call: Call) -> tuple[Start, Inferred]:
     product, inferred = problem.check(call)
-    plan = opening = opening_plan(product, _NEARBY)
+    plan = opening = opening_plan(product)
     if not product.x1_nz and not a2_resident.why_not_resident_x2(opening):
         # Quirk: where x2 turns out not to fit L1, the changes that were made for it stay.
         plan = a2_resident.with_all_of_x2(opening)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from tiling_core.ops.matmul._a2.plan import Plan
 from tiling_core.ops.matmul._a2.wire import Matrix, as_matrix
+from tiling_core.ops.matmul._product.buffers import STREAMED
 from tiling_core.ops.matmul._product.problem import Product
 
-STREAMED, X1_RESIDENT, X2_RESIDENT = 0, 1, 2
 WHOLE_K, K_IN_CORE, K_ACROSS_CORES, K_IN_CORE_BY_COLUMNS, K_IN_CORE_UNSTAGED = 0, 2, 3, 5, 6
 DIRECT, REALIGNED, FROM_NZ = 0, 1, 2
 

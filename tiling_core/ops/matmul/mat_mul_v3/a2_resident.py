@@ -5,6 +5,8 @@ from tiling_core.model.arith import ceil_div, round_down, round_up
 from tiling_core.ops.matmul._a2.conversion import FAST_ROW_BYTES
 from tiling_core.ops.matmul._a2.plan import FULL_AREA, LONG_SIDE, SHORT_SIDE, Groups, Input, Plan
 from tiling_core.ops.matmul._product.buffers import (
+    X1_RESIDENT,
+    X2_RESIDENT,
     Block,
     Loads,
     l0c_buffers_for,
@@ -15,8 +17,6 @@ from tiling_core.ops.matmul._product.problem import FRACTAL, LINE_BYTES, Product
 from tiling_core.ops.matmul.mat_mul_v3.a2_choice import (
     FROM_NZ,
     REALIGNED,
-    X1_RESIDENT,
-    X2_RESIDENT,
     Choice,
     Start,
     is_tiny_and_deep,

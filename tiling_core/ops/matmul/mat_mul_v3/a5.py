@@ -14,7 +14,6 @@ from tiling_core.ops.matmul._a5.plan import (
     FAMILIES,
     FULL_SIDE,
     SHORT_ROW_BYTES,
-    STREAMED,
     TENSOR_API,
     TENSOR_API_FLOAT32_K,
     UNCUT,
@@ -24,7 +23,7 @@ from tiling_core.ops.matmul._a5.plan import (
 )
 from tiling_core.ops.matmul._a5.search import search_block
 from tiling_core.ops.matmul._a5.wire import BASIC, EMPTY_K
-from tiling_core.ops.matmul._product.buffers import block_count, double_buffered
+from tiling_core.ops.matmul._product.buffers import STREAMED, block_count, double_buffered
 from tiling_core.ops.matmul._product.problem import (
     FRACTAL,
     LINE_BYTES,

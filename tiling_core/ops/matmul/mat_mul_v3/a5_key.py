@@ -1,7 +1,8 @@
 """MatMulV3's key on Ascend950."""
 
 from tiling_core.ops.matmul._a5 import wire
-from tiling_core.ops.matmul._a5.plan import DIRECT, STREAMED
+from tiling_core.ops.matmul._a5.plan import DIRECT
+from tiling_core.ops.matmul._product.buffers import STREAMED
 from tiling_core.ops.matmul._product.problem import Product
 from tiling_core.wire.keys import Key, PackedKey, Param
 

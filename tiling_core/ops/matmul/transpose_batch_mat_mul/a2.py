@@ -27,7 +27,7 @@ _TRANSPOSE_IGNORED = Hazard(
     "transpose_ignored",
     "The tiler accepts a transposed input, but the kernel reads it untransposed.",
 )
-_NEARBY = "x1 as [M, B, K] (perm_x1 [1, 0, 2]) without batch_split_factor or HF32"
+_NEARBY = "x2 as [B, K, N], x1 as [M, B, K] without batch_split_factor or HF32"
 # Permutations as the kernel spells them, with the axes counted from 1.
 _IN_ORDER, _ROWS_FIRST, _TRANSPOSED = 123, 213, 132
 _SCALE_BYTES = 8
