@@ -16,6 +16,7 @@ from tiling_core.engines.cube.job import (
 )
 from tiling_core.engines.cube.settings import NZ, UNSET, Axes
 from tiling_core.model.arith import ceil_div, f32, floor_power_of_two, round_down, round_up
+from tiling_core.model.errors import TilingError
 
 # The outer axis is tried near the side of a square block that fills L0C: 11 x 11 of 128 fractals.
 _SQUARE_SIDE = 11
@@ -71,19 +72,23 @@ def _offers(length: int, pivot: int, most: int, most_of_power: int) -> set[int]:
     return {*divisors_near(length, pivot, most), *divisors_near(power, pivot, most_of_power)}
 
 
-def _axis(length: int, fixed: int, is_held: bool, l0: int, l1: int) -> _Axis:
+def _l0_space(fixed: int, is_held: bool, l0: int, l1: int) -> tuple[int, int]:
+    """Give an operand's number of buffers, and the fractals in each."""
     buffers = 1 if fixed * FRACTAL_BYTES // FRACTAL_SIDE > l0 // 2 else 2
     room = _LONGEST_SIDE if is_held else max(min(l1, l0 // buffers), 0) // FRACTAL_BYTES
-    return _Axis(length, fixed, buffers, room)
+    return buffers, room
 
 
 def _axes(job: Job, division: Division) -> tuple[_Axis, _Axis]:
     settings, tile = job.settings, division.tile
     buffers, fixed, grain = settings.buffers, settings.fix_split, 1 + is_narrow(settings.b.dtype)
-    rows = _axis(tile.m, fixed.m, settings.a.held, buffers.l0a, division.l1)
-    columns = _axis(round_up(tile.n, grain), fixed.n, settings.b.held, buffers.l0b, division.l1)
+    a_space = _l0_space(fixed.m, settings.a.held, buffers.l0a, division.l1)
+    b_space = _l0_space(fixed.n, settings.b.held, buffers.l0b, division.l1)
     table = buffers.bias_table // _BIAS_TABLE_FRACTAL_BYTES if buffers.is_a2 else _LONGEST_SIDE
-    return rows, columns._replace(bias_room=table if settings.bias else None, grain=grain)
+    columns = _Axis(
+        round_up(tile.n, grain), fixed.n, *b_space, table if settings.bias else None, grain
+    )
+    return _Axis(tile.m, fixed.m, *a_space), columns
 
 
 def choose_base_block(job: Job, division: Division) -> BaseBlock:
@@ -121,7 +126,8 @@ def _least_n(job: Job, tile: Axes) -> int:
 
 
 def _depths(job: Job, length: int, room: int) -> list[int]:
-    depths = sorted([k for k in _offers(length, room, room, _LONGEST_SIDE) if k <= room])[::-1]
+    offers = _offers(length, room, room, _LONGEST_SIDE)
+    depths = sorted([k for k in offers if k <= room], reverse=True)
     a, b = job.settings.a, job.settings.b
     if job.has_float32 and (
         (a.dtype == "float32" and a.format == NZ and a.transposed)
@@ -187,7 +193,7 @@ def _worth(job: Job, block: BaseBlock) -> float:
     return f32(block.m * block.n * block.k * l0c_use)
 
 
-def _no_block(job: Job, division: Division) -> Exception:
+def _no_block(job: Job, division: Division) -> TilingError:
     settings, tile = job.settings, division.tile
     fixed = settings.fix_split
     advice = "raise buffer_space, or fix a smaller block with fix_split"

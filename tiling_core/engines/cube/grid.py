@@ -12,6 +12,7 @@ from tiling_core.engines.cube.divisors import ceil_or_zero, divisors, round_goal
 from tiling_core.engines.cube.job import C_FRACTAL_BYTES, FRACTAL_BYTES, FRACTAL_SIDE, Job, failure
 from tiling_core.engines.cube.settings import UNSET, Axes
 from tiling_core.model.arith import ceil_div, f32, round_up, signed
+from tiling_core.model.errors import TilingError
 from tiling_core.wire.scalars import INT32
 
 # The search takes L0A, L0B and L0C to hold this many fractals, on any chip.
@@ -120,30 +121,35 @@ def _best_cuts(job: Job, goals: Axes) -> Axes:
     wide_m = least_m if job.fractals.m >= _WIDE else 0
     wide_n = least_n if job.fractals.n >= _WIDE else 0
     minds_width = bool(least_m or least_n)
-    best: _Candidate | None = None
+    best = unbeaten = ((1, 1, 1), (0, 0, 0))
     best_loops, best_cores, best_is_wide = INT32.high, 1, False
+    best_load: tuple[int, int] | None = (INT32.high, 1)
     for candidate in _candidates(job, goals):
         (m_cut, n_cut, k_cut), (m, n, k) = candidate
         is_wide = m >= wide_m and n >= wide_n
         width_decides = minds_width and is_wide != best_is_wide
         if (width_decides and not is_wide) or (b.held and not _holds_b(job, candidate)):
             continue
-        loops, cores = _loops(m, n, k), m_cut * n_cut * k_cut
-        if (
-            width_decides
-            or loops < best_loops
-            or (loops == best_loops and cores > best_cores)
-            or (cores == best_cores and _is_lighter(job, candidate, best))
-        ):
-            best, best_loops, best_cores = candidate, loops, cores
+        loops, cores, load = _loops(m, n, k), m_cut * n_cut * k_cut, None
+        wins = width_decides or loops < best_loops or (loops == best_loops and cores > best_cores)
+        # Loads are dear to work out, so only a tie asks for them.
+        if not wins and cores == best_cores:
+            load, best_load = _load(job, candidate), best_load or _load(job, best)
+            wins = load < best_load
+        if wins:
+            best, best_loops, best_cores, best_load = candidate, loops, cores, load
             best_is_wide = cores > 1 and m >= least_m and n >= least_n
-    if best is None and b.held:
-        raise failure(
-            f"B is held in L1, but no cut among {job.cores} cores leaves a share of it that fits "
-            f"{job.settings.buffers.l1} bytes twice over; use more cores, or leave B in GM",
-            "b_position",
-        )
-    return Axes(*best[0]) if best else Axes(1, 1, 1)
+    if best is unbeaten and b.held:
+        raise _no_share_fits(job)
+    return Axes(*best[0])
+
+
+def _no_share_fits(job: Job) -> TilingError:
+    return failure(
+        f"B is held in L1, but no cut among {job.cores} cores leaves a share of it that fits "
+        f"{job.settings.buffers.l1} bytes twice over; use more cores, or leave B in GM",
+        "b_position",
+    )
 
 
 def _loops(m: int, n: int, k: int) -> int:
@@ -164,9 +170,14 @@ def _largest_block(m: int, n: int) -> _Triple:
 
 
 def _trial_block(m: int, n: int, k: int) -> _Triple:
-    block_n = min(_WIDE, n)
-    block_m = min(_WIDE, m, _L0C_FRACTALS // block_n)
-    return block_m, block_n, min(_L0_FRACTALS // max(block_m, block_n), k)
+    block_m, block_n, block_k = _widest_block(m if m < _WIDE else _WIDE, n if n < _WIDE else _WIDE)
+    return block_m, block_n, block_k if block_k < k else k
+
+
+@cache
+def _widest_block(m: int, n: int) -> _Triple:
+    block_m = min(m, _L0C_FRACTALS // n)
+    return block_m, n, _L0_FRACTALS // max(block_m, n)
 
 
 def _held_grain(job: Job) -> int:
@@ -182,18 +193,10 @@ def _holds_b(job: Job, candidate: _Candidate) -> bool:
     return n >= grain and signed(size, 32) <= job.settings.buffers.l1
 
 
-def _is_lighter(job: Job, candidate: _Candidate, best: _Candidate | None) -> bool:
+def _load(job: Job, candidate: _Candidate) -> tuple[int, int]:
     """Between equal loads, cutting M and N beats cutting K."""
-    load = _load(job, candidate)
-    if best is None:
-        return load < INT32.high
-    best_load, (_, _, k_cut), (_, _, best_k_cut) = _load(job, best), candidate[0], best[0]
-    return load < best_load or (load == best_load and k_cut < best_k_cut)
-
-
-def _load(job: Job, candidate: _Candidate) -> int:
-    load, (_, _, k) = _rows_fetched(job, candidate), candidate[1]
-    return signed(load * k, 32) if job.settings.split_k else load
+    load, ((_, _, k_cut), (_, _, k)) = _rows_fetched(job, candidate), candidate
+    return signed(load * k, 32) if job.settings.split_k else load, k_cut
 
 
 def _rows_fetched(job: Job, candidate: _Candidate) -> int:

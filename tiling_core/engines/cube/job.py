@@ -65,6 +65,8 @@ def read_job(settings: Settings) -> Job:
 
 
 def _filled(given: Axes, defaults: Axes) -> Axes:
+    if UNSET not in given:
+        return given
     pairs = zip(given, defaults, strict=True)
     return Axes(*[default if length == UNSET else length for length, default in pairs])
 

@@ -34,14 +34,15 @@ def _rank(plan: L1Plan) -> tuple[int, int]:
 def _resident_plans(room: Room) -> Iterator[L1Plan]:
     all_k, one_block = room.steps * room.base_k, Staging(room.base_k, 1, 1)
     all_a, all_b = Staging(all_k, room.a.blocks, 1), Staging(all_k, room.b.blocks, 1)
+    if (room.a.is_held and room.b.is_held) or room.fits(all_a, all_b):
+        # No other plan loads less, or is wider.
+        yield L1Plan("keeps all of A and B", all_a, all_b, _fetched(room.a) + _fetched(room.b))
     # Quirk: these two ask for a UB, which they do not use.
-    if room.job.settings.buffers.ub > 0:
+    elif room.job.settings.buffers.ub > 0:
         if not room.b.is_held and room.fits(all_a, one_block):
             yield _keeping_a(room, all_a)
         if not room.a.is_held and room.fits(one_block, all_b):
             yield _keeping_b(room, all_b)
-    if (room.a.is_held and room.b.is_held) or room.fits(all_a, all_b):
-        yield L1Plan("keeps all of A and B", all_a, all_b, _fetched(room.a) + _fetched(room.b))
 
 
 def _fetched(side: Side) -> int:

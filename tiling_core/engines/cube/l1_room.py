@@ -33,7 +33,8 @@ class L1Plan(NamedTuple):
 class Side(NamedTuple):
     """A or B. The tile has `length` rows of it in `blocks` base blocks of `base` rows.
 
-    `unit` is the bytes of one base block's rows, one fractal long.
+    `unit` is the bytes of one base block's rows, one fractal long. A plan's size counts them
+    `padding` times.
     """
 
     length: int
@@ -43,7 +44,7 @@ class Side(NamedTuple):
     grain: int
     most_steps: int
     is_held: bool
-    is_padded: bool
+    padding: int
 
     def size(self, k: int, blocks: int = 1, buffers: int = 1) -> int:
         return blocks * buffers * self.unit * round_up(k, self.grain)
@@ -66,8 +67,8 @@ class Room(NamedTuple):
 
     def size(self, a: Staging, b: Staging) -> int:
         job, settings = self.job, self.job.settings
-        a_size = self.a.size(*a) * (2 if self.a.is_padded else 1)
-        b_size = self.b.size(*b) * (2 if self.b.is_padded else 1)
+        a_size = self.a.size(a.k, a.blocks, a.buffers) * self.a.padding
+        b_size = self.b.size(b.k, b.blocks, b.buffers) * self.b.padding
         if settings.sparse:
             b_size = b_size * 5 // 8
         # Quirk: a size that overflows counts as 0.
@@ -100,7 +101,7 @@ def room_for(job: Job, division: Division, block: BaseBlock) -> Room:
     def side(length: int, base: int, grain: int, is_held: bool, is_padded: bool) -> Side:
         most_steps = max(_FULL_FETCH // block.moves, ceil_div(_FULL_FETCH, base * block.k))
         blocks, unit = ceil_div(length, base), FRACTAL_BYTES * base
-        return Side(length, base, blocks, unit, grain, most_steps, is_held, is_padded)
+        return Side(length, base, blocks, unit, grain, most_steps, is_held, 2 if is_padded else 1)
 
     # Quirk: these operands count twice, though their fractals are no larger.
     pads_a = a.dtype == "float32" or (a.dtype == "int8" and a.transposed)

@@ -166,9 +166,8 @@ def _l1_bytes(job: Job, base: Axes, a: _Depth, b: _Depth) -> int:
 def check_members(job: Job, l1: int, tiling: CubeTiling) -> None:
     """Make the checks that every route but the quick ones ends in."""
     settings = job.settings
-    are_steps_sound = 0 != tiling.step_m <= tiling.depth_a != 0 and (
-        0 != tiling.step_n <= tiling.depth_b != 0
-    )
+    loads = (tiling.step_m, tiling.depth_a), (tiling.step_n, tiling.depth_b)
+    are_steps_sound = all(step and depth and step <= depth for step, depth in loads)
     if not are_steps_sound or tiling.l1_bytes > l1 or tiling.l0c_bytes > settings.buffers.l0c:
         raise failure(
             f"it finds no way to keep base blocks of {tiling.base_m} x {tiling.base_n} x "

@@ -155,8 +155,9 @@ def _scores(job: Job, cuts: Sequence[_Cut], k: int) -> list[_Score]:
     return [*map(_Score, cuts, *figures)]
 
 
+# A difference near one of the relative margins is exact in binary32, so it needs no rounding.
 def _are_level(one: _Score, other: _Score) -> bool:
-    return abs(f32(one.cycles - other.cycles)) < other.cycles_margin
+    return abs(one.cycles - other.cycles) < other.cycles_margin
 
 
 def _denser(one: _Score, other: _Score) -> bool:
@@ -166,7 +167,6 @@ def _denser(one: _Score, other: _Score) -> bool:
 
 
 def _lighter(one: _Score, other: _Score) -> bool:
-    # Rounding the difference cannot matter: near the margin, binary32 holds it exactly.
     if abs(one.traffic - other.traffic) > one.traffic_margin:
         return one.traffic < other.traffic
     return one.reuse > other.reuse if _are_level(one, other) else one.density > other.density

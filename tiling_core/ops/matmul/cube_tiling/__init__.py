@@ -9,7 +9,7 @@ from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
 from tiling_core.engines.cube.job import Job, block_bytes, show_axes
 from tiling_core.engines.cube.library import Search, route_of, search
 from tiling_core.engines.cube.settings import UNSET, Axes
-from tiling_core.engines.cube.wire import TCUBE_TILING, CubeTiling
+from tiling_core.engines.cube.wire import TCUBE_TILING
 from tiling_core.model.hazards import WORK_NOT_COVERED, Hazard, WarningItem
 from tiling_core.model.platforms import all_families
 from tiling_core.model.wording import listed
@@ -49,9 +49,11 @@ def _warnings(job: Job, found: Search) -> Iterator[WarningItem]:
             why = "OUTER_PRODUCT halves a block of which L0C does not hold two"
         message = f"fix_split is {[*fixed]}, but the base block is {show_axes(base)}: {why}"
         yield _FIX_SPLIT_IGNORED.warning(message)
-    if found.choices.is_quick and (faults := [*_overflows(job, tiling)]):
-        message = f"{listed(faults, 'and')}; the quick routes check nothing, so set shape"
-        yield BUFFER_OVERFLOW.warning(message)
+    if faults := [*_overflows(job, found)]:
+        advice = "fix a smaller block with fix_split"
+        if found.choices.is_quick:
+            advice = "the quick routes check nothing, so set shape"
+        yield BUFFER_OVERFLOW.warning(f"{listed(faults, 'and')}; {advice}")
     covered = tiling.core_k * found.choices.cuts.k
     if job.cores > 1 and covered < job.whole.k:
         message = (
@@ -61,8 +63,9 @@ def _warnings(job: Job, found: Search) -> Iterator[WarningItem]:
         yield WORK_NOT_COVERED.warning(message)
 
 
-def _overflows(job: Job, tiling: CubeTiling) -> Iterator[str]:
-    buffers = job.settings.buffers
+def _overflows(job: Job, found: Search) -> Iterator[str]:
+    tiling, buffers = found.tiling, job.settings.buffers
+    least_buffers = 2 if found.choices.is_quick else 1
     if 0 in (tiling.base_k, tiling.step_ka, tiling.step_kb, tiling.step_n):
         yield (
             f"L1 gets no block of an operand (the base block's K is {tiling.base_k}, and a load "
@@ -71,8 +74,8 @@ def _overflows(job: Job, tiling: CubeTiling) -> Iterator[str]:
     a_size, b_size = block_bytes(job, tiling.base_m, tiling.base_n, tiling.base_k)
     needs = (
         ("L1", tiling.l1_bytes, buffers.l1),
-        ("L0A", 2 * a_size, buffers.l0a),
-        ("L0B", 2 * b_size, buffers.l0b),
+        ("L0A", max(tiling.l0a_buffers, least_buffers) * a_size, buffers.l0a),
+        ("L0B", max(tiling.l0b_buffers, least_buffers) * b_size, buffers.l0b),
         ("L0C", tiling.l0c_bytes, buffers.l0c),
     )
     for name, size, room in needs:

@@ -34,9 +34,12 @@ def _route(job: Job, search: Search) -> str:
     product, cuts = f"M x N x K is {show_axes(job.whole)}", show_axes(search.choices.cuts)
     route, cores = route_of(job), counted(job.cores, "core")
     if job.settings.single_shape != NOT_SET:
-        return f"{product}, and single_shape sets a core's tile, so the library plans for one core."
+        return (
+            f"{product}, and single_shape sets a core's tile, so the library plans for one core. "
+            "Which tiles a core takes is up to the kernel, so no core's work is given."
+        )
     if route == "one core":
-        return f"{product}, and dim is 1, so one core does it all; set dim to share it."
+        return f"{product}, and one core does it all; MultiCoreMatmulTiling shares it by dim."
     if route == "grid" and is_tiny(job):
         return f"{product}, which L0 holds at once, so of {cores} it is cut only {cuts}."
     if route == "grid":

@@ -1,7 +1,6 @@
 """From a request to the library's job: the setters' rules, and what is covered."""
 
 from collections.abc import Iterator
-from itertools import combinations
 from typing import NamedTuple
 
 from tiling_core.declare.call import Call, Inferred
@@ -238,7 +237,7 @@ def _check_settings_covered(call: Call) -> None:
 def _check_job_covered(job: Job) -> None:
     """Beyond these sizes the library's 32-bit arithmetic overflows in many places."""
     extent, route = job.extent, route_of(job)
-    largest_face = max(one * other for one, other in combinations(extent, 2))
+    largest_face = extent.m * extent.n * extent.k // min(extent)
     if max(extent) > 2**24 or extent.k > 2**20 or largest_face > 2**37:
         what = (
             f"the product is {show_axes(extent)}, beyond an m or n of 2^24, a k of 2^20, or a "
