@@ -1,0 +1,75 @@
+"""The members that the structs of all chips have."""
+
+from tiling_core.declare.template import Figures
+from tiling_core.engines.cube.wire import TCUBE_TILING, CubeTiling
+from tiling_core.ops.matmul._product.buffers import Block
+from tiling_core.ops.matmul._product.problem import Product
+from tiling_core.ops.matmul.grouped_matmul.problem import Lengths, Problem
+from tiling_core.ops.matmul.grouped_matmul.shapes import LISTED_GROUPS
+from tiling_core.wire.scalars import INT32, UINT32
+from tiling_core.wire.structs import Member, Struct
+
+_ON_DEVICE = [-1]
+
+GROUPS = Member(UINT32, "groupNum", "groups", "problem.groups")
+CORES = Member(UINT32, "coreNum", "cube cores launched", "plan.cube.cores")
+ACTIVATION = Member(UINT32, "activeType", "the attribute act_type", "problem.activation")
+ONE_WEIGHT = Member(UINT32, "singleWeight", "1 if weight is one tensor", "problem.has_one_weight")
+ONE_X = Member(UINT32, "singleX", "1 if x is one tensor", "problem.has_one_x")
+ONE_Y = Member(UINT32, "singleY", "1 if y is one tensor", "problem.has_one_y")
+GROUP_TYPE = Member(
+    INT32, "groupType", "the grouped axis: 0 for M, 2 for K, -1 for none", "problem.group_type"
+)
+LIST_TYPE = Member(UINT32, "groupListType", "the attribute group_list_type", "problem.list_type")
+HAS_BIAS = Member(UINT32, "hasBias", "1 if a bias is added", "problem.has_bias")
+CUBE = Member(TCUBE_TILING, "mmTilingData", "the base block and its buffers", "plan.cube")
+
+
+def _known_lengths(figures: Figures) -> Lengths:
+    problem: Problem = figures.problem
+    m, k, n = problem.lengths
+    return Lengths(
+        _ON_DEVICE if problem.divides_rows else m, _ON_DEVICE if problem.form == "depth" else k, n
+    )
+
+
+LENGTHS = Member(
+    Struct(
+        "GMMArray",
+        Member(INT32, "mList", "M of each x; -1 if group_list says", "m", (LISTED_GROUPS,)),
+        Member(INT32, "kList", "K of each weight; -1 if group_list says", "k", (LISTED_GROUPS,)),
+        Member(INT32, "nList", "N of each weight", "n", (LISTED_GROUPS,)),
+        source=_known_lengths,
+        zeroed=True,
+    ),
+    "gmmArray",
+    "the lengths of each group",
+)
+
+
+def own_cube(product: Product, cores: int, block: Block, steps: tuple[int, int]) -> CubeTiling:
+    """Give the members that Ascend950 sets without the library."""
+    x_steps, weight_steps = steps
+    return CubeTiling(
+        cores=cores,
+        m=product.m,
+        n=product.n,
+        ka=product.k,
+        kb=product.k,
+        core_m=product.m,
+        core_n=block.n,
+        core_k=product.k,
+        base_m=block.m,
+        base_n=block.n,
+        base_k=block.k,
+        depth_a=2 * x_steps,
+        depth_b=2 * weight_steps,
+        step_m=1,
+        step_n=1,
+        step_ka=x_steps,
+        step_kb=weight_steps,
+        has_bias=product.bias_dtype is not None,
+        l0a_buffers=2,
+        l0b_buffers=2,
+        l0c_buffers=1,
+    )
