@@ -37,9 +37,13 @@ class Layout(NamedTuple):
 LAYOUTS = {
     layout.name: layout
     for layout in (
+        Layout("BSH", ("B", "S", "H")),
         Layout("BSND", ("B", "S", "N", "D")),
         Layout("BNSD", ("B", "N", "S", "D")),
+        Layout("NBSD", ("N", "B", "S", "D")),
         Layout("TND", ("T", "N", "D")),
+        Layout("NTD", ("N", "T", "D")),
+        Layout("PA_BBH", ("Bn", "Bs", "H")),
         Layout("PA_BBND", ("Bn", "Bs", "N", "D")),
         Layout("PA_BNBD", ("Bn", "N", "Bs", "D")),
         Layout("PA_NZ", ("Bn", "N", "D1", "Bs", "D0")),

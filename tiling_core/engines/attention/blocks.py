@@ -9,21 +9,18 @@ each block.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
 from itertools import accumulate
 
 from tiling_core.engines.attention.geometry import Geometry, Position
-from tiling_core.engines.attention.rows import live_rows
-from tiling_core.model.arith import ceil_div
+from tiling_core.engines.attention.rows import LiveRows
 
 
 class Blocks:
     """A `row` is an index into the lists of `rows`; a row's `number` is its place in its head."""
 
-    def __init__(self, geometry: Geometry, query_lengths: Sequence[int], kv_lengths: Sequence[int]):
-        self.geometry, self._query_lengths = geometry, query_lengths
-        self.rows = rows = live_rows(geometry, query_lengths, kv_lengths)
-        self.heads = range(len(query_lengths) * geometry.kv_heads)
+    def __init__(self, geometry: Geometry, rows: LiveRows):
+        self.geometry, self.rows = geometry, rows
+        self.heads = range(len(rows.counts) * geometry.kv_heads)
         # Over all heads these sums can pass 64 bits, so they count one head of each sequence.
         self._cost_before = [rows.points[start] for start in rows.starts]
         self._blocks_before = [0, *accumulate(rows.head_blocks)]
@@ -64,14 +61,12 @@ class Blocks:
 
     def row_after(self, head: int, number: int) -> Position:
         """Give the start of the next row, live or not; after a head's last, of the next head."""
-        geometry, rows = self.geometry, self.rows
-        lines = self._query_lengths[head // geometry.kv_heads] * geometry.group
-        is_last = number + 1 == ceil_div(lines, geometry.height)
+        is_last = number + 1 == self.rows.counts[head // self.geometry.kv_heads]
         head, number = (head + 1, 0) if is_last else (head, number + 1)
         if head < self.heads.stop:
             row, is_live = self._find(head, number)
             if is_live:
-                return head, number, rows.firsts[row]
+                return head, number, self.rows.firsts[row]
         return head, number, 0
 
     def point_of(self, position: Position) -> int:

@@ -1,7 +1,7 @@
 """Dividing a run of heads among cube cores, so that their costs are even."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tiling_core.engines.attention.blocks import Blocks
@@ -34,8 +34,8 @@ class Stop(NamedTuple):
     cut_lines: int = 0
 
 
-def dearest(stops: list[Stop]) -> int:
-    return max(stop.load for stop in stops)
+def dearest(stops: Sequence[Stop]) -> int:
+    return max([stop.load for stop in stops])
 
 
 def divide(blocks: Blocks, heads: range, cores: int, policy: Policy) -> Iterator[Stop]:

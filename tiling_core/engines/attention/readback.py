@@ -28,7 +28,7 @@ def shares_from(blocks: Blocks, stretches: Iterable[Stretch], cores: int) -> Sha
 
 def grid_from(blocks: Blocks, stretches: Iterable[Stretch]) -> Grid:
     """Give an even sample of the live rows, with room kept for the split ones."""
-    spans, rows, geometry = _spans(blocks, stretches), blocks.rows, blocks.geometry
+    spans, rows = _spans(blocks, stretches), blocks.rows
     ends = [end for _, end, _ in spans]
     row_starts = [blocks.row_at(start)[2] for start, _, _ in spans]
     split = sorted({row for row, span in zip(row_starts, spans, strict=True) if row < span[0]})
@@ -43,7 +43,16 @@ def grid_from(blocks: Blocks, stretches: Iterable[Stretch]) -> Grid:
             first = rows.firsts[row] + (max(low, start) - start) // rows.costs[row]
             last = rows.firsts[row] + ceil_div(min(high, end) - start, rows.costs[row])
             runs.append((first, last, core))
-        shown.append(GridRow(f"head {head}, row {rows.numbers[row]}", runs, len(runs) > 1))
+        shown.append(grid_row(blocks, head, row, runs))
+    return grid_of_rows(blocks, shown)
+
+
+def grid_row(blocks: Blocks, head: int, row: int, runs: list[tuple[int, int, int]]) -> GridRow:
+    return GridRow(f"head {head}, row {blocks.rows.numbers[row]}", runs, len(runs) > 1)
+
+
+def grid_of_rows(blocks: Blocks, shown: list[GridRow]) -> Grid:
+    geometry, rows = blocks.geometry, blocks.rows
     caption = f"Live blocks of {geometry.height} x {geometry.width}, by cube core"
     return Grid(caption, "KV block", max(rows.ends, default=0), shown, blocks.total_rows)
 

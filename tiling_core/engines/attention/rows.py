@@ -28,7 +28,7 @@ class LiveRows(NamedTuple):
     Such a row has the number `numbers[r]` within its head, `lines[r]` query lines, and the live
     columns `firsts[r]` up to `ends[r]`. Its blocks cost `costs[r]`, but the last `last_costs[r]`,
     and the rows before it `points[r]`. Sequence b has the rows `starts[b]` up to `starts[b + 1]`,
-    which hold `head_blocks[b]` live blocks.
+    which hold `head_blocks[b]` live blocks; with the empty ones, it has `counts[b]` rows.
     """
 
     numbers: list[int]
@@ -40,6 +40,7 @@ class LiveRows(NamedTuple):
     points: list[int]
     starts: list[int]
     head_blocks: list[int]
+    counts: list[int]
 
 
 def number_rows(counts: Ints) -> tuple[Ints, Ints]:
@@ -71,7 +72,8 @@ def live_rows(
     queries, keys = np.array(query_lengths, np.int64), np.array(kv_lengths, np.int64)
     # Quirk: a head's count of lines keeps 32 bits.
     head_lines = queries * geometry.group & _LINE_MASK
-    sequence, number = number_rows(np.where(keys, pieces(head_lines, height), 0))
+    counts = np.where(keys, pieces(head_lines, height), 0)
+    sequence, number = number_rows(counts)
     keys = keys[sequence]
     low, high = _visible(geometry, number * height, queries[sequence], keys)
     live = low <= high
@@ -96,6 +98,7 @@ def live_rows(
         points=totals_before((last - first) * cost + last_cost).tolist(),
         starts=starts.tolist(),
         head_blocks=(blocks_before[1:] - blocks_before[:-1]).tolist(),
+        counts=counts.tolist(),
     )
 
 

@@ -1,0 +1,1 @@
+"""The tiler for Ascend910B and Ascend910_93."""

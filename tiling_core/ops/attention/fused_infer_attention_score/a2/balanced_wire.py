@@ -1,0 +1,359 @@
+"""The balanced tiler's struct, keys and launch."""
+
+from itertools import product
+from typing import NamedTuple
+
+from tiling_core.declare.template import Figures, Launch
+from tiling_core.model.arith import MIB, ceil_div, last_piece, round_up
+from tiling_core.model.hazards import NO_PREBUILT_KERNEL
+from tiling_core.ops.attention.fused_infer_attention_score.a2.balanced import (
+    ALIGNMENT,
+    FAST_GQA,
+    GENERAL_GQA,
+    MLA,
+    PIECE_LINES,
+    Plan,
+    kv_extent,
+)
+from tiling_core.ops.attention.fused_infer_attention_score.a2.route import Routed
+from tiling_core.ops.attention.fused_infer_attention_score.problem import (
+    BAND,
+    CAUSAL_FROM_START,
+    FULL,
+    Attention,
+)
+from tiling_core.ops.attention.fused_infer_attention_score.wording import graph_warnings
+from tiling_core.wire.keys import PlainKey
+from tiling_core.wire.scalars import BOOL, FLOAT, INT32, UINT32, UINT64
+from tiling_core.wire.structs import Member, Source, Struct
+from tiling_core.wire.wires import Wire
+
+_KERNEL_DIGITS = {FAST_GQA: 3, GENERAL_GQA: 4, MLA: 5}
+_LAYOUT_DIGITS = {"BNSD": 0, "BSH": 1, "BSND": 1, "TND": 3, "NTD": 5}
+_PAGED_DIGITS = {"PA_BNBD": 0, "PA_BBH": 1, "PA_NZ": 2}
+_CACHE_DIGITS = _LAYOUT_DIGITS | _PAGED_DIGITS
+_MLA_TND_DIGIT = 2
+_DTYPE_TERMS = {"float16": 0, "bfloat16": 22220}
+_OUTPUT_LAYOUTS = {"BSH": 0, "BSND": 0, "BNSD": 1, "TND": 3, "NBSD": 4, "NTD": 5}
+_LOW_BLOCK = 128
+_CUBES, _VECTORS = (26,), (52,)
+
+
+class Kernel(NamedTuple):
+    """A `low` kernel is a GQA one for blocks of at most 128 lines."""
+
+    name: str
+    dtype: str
+    layout: str
+    cache: str
+    splits: bool
+    low: bool
+
+    @property
+    def key(self) -> int:
+        is_mla_tnd = self.name == MLA and self.layout == "TND"
+        layout = _MLA_TND_DIGIT if is_mla_tnd else _LAYOUT_DIGITS[self.layout]
+        switches = self.splits + 2 * (self.cache in _PAGED_DIGITS) + 4 * self.low
+        key = 10**17 + _KERNEL_DIGITS[self.name] * 10**15 + _CACHE_DIGITS[self.cache] * 10**7
+        return key + switches * 10**5 + _DTYPE_TERMS[self.dtype] + layout
+
+    @property
+    def meaning(self) -> str:
+        layout = "BSH or BSND" if self.layout == "BSH" else self.layout
+        cache = f"cache {self.cache}" if self.cache in _PAGED_DIGITS else "not paged"
+        flags = {"flash decoding": self.splits, "low blocks": self.low}
+        words = [self.name, self.dtype, layout, cache, *(word for word in flags if flags[word])]
+        return "balanced: " + ", ".join(words)
+
+    @property
+    def is_reachable(self) -> bool:
+        if self.name == MLA:
+            return not self.low and self.layout != "NTD"
+        if self.layout == "NTD" and self.name == GENERAL_GQA:
+            return False
+        return not (self.low and "T" in self.layout)
+
+
+_FLAG = (False, True)
+_ALL = (
+    Kernel(name, dtype, layout, cache, splits, low)
+    for name, dtype, layout in product(_KERNEL_DIGITS, _DTYPE_TERMS, ("BNSD", "BSH", "TND", "NTD"))
+    for cache, splits, low in product((layout, *_PAGED_DIGITS), _FLAG, _FLAG)
+)
+_KEY = PlainKey({kernel.key: kernel.meaning for kernel in _ALL if kernel.is_reachable})
+
+
+class _Fields(NamedTuple):
+    call: Attention
+    plan: Plan
+    single: bool
+    is_mla: bool
+    l2_bytes: int
+
+
+def _fields(figures: Figures) -> _Fields:
+    routed, plan, platform = figures
+    return _Fields(routed.attention, plan, routed.single, plan.kernel == MLA, platform.l2_bytes)
+
+
+def _planned(fields: _Fields) -> _Fields | None:
+    """In graph mode the whole struct is zero."""
+    return fields if fields.plan.blocks else None
+
+
+def _padded_size(attention: Attention) -> int:
+    return round_up(attention.heads.size, ALIGNMENT)
+
+
+def _buffer_lines(attention: Attention, plan: Plan) -> int:
+    if plan.blocks is None:
+        return plan.height
+    lines = min(attention.heads.group * attention.lengths.query_extent, plan.height)
+    return round_up(lines, 16) if plan.kernel == MLA else lines
+
+
+def _score_elements(attention: Attention, plan: Plan) -> int:
+    return round_up(plan.width, ALIGNMENT) * _buffer_lines(attention, plan)
+
+
+def _output_elements(attention: Attention, plan: Plan) -> int:
+    return _padded_size(attention) * _buffer_lines(attention, plan)
+
+
+def _bypasses_l2(fields: _Fields) -> bool:
+    heads, frame = fields.call.heads, fields.call.frame
+    if heads.rope or heads.joined or fields.call.lengths.query_extent != 1 or heads.group > 64:
+        return False
+    return _CACHE_DIGITS[frame.cache.name] == 0 or 10 * frame.key.elements >= 3 * fields.l2_bytes
+
+
+def _is_half_empty(fields: _Fields) -> bool:
+    lengths = fields.call.lengths
+    if fields.is_mla or not fields.call.frame.layout.packed:
+        return False
+    empty = sum(0 in pair for pair in zip(lengths.queries, lengths.kv_steps, strict=True))
+    return empty >= lengths.batch // 2
+
+
+def _mask_batch_stride(fields: _Fields) -> int:
+    mask, lengths = fields.call.mask.tensor, fields.call.lengths
+    if mask is None:
+        return 0
+    if len(mask.shape) == 2:
+        return mask.shape[1] if lengths.query_extent == 1 else 0
+    return mask.shape[-2] * mask.shape[-1] if mask.shape[0] == lengths.batch else 0
+
+
+def _has_blind_lines(fields: _Fields) -> bool:
+    mask, lengths = fields.call.mask, fields.call.lengths
+    if fields.is_mla or mask.tensor is None or mask.mode in (FULL, CAUSAL_FROM_START):
+        return not fields.is_mla and mask.mode == FULL
+    pairs = zip(lengths.queries, lengths.keys, strict=True)
+    surpluses = [queries - keys for queries, keys in pairs if queries and keys]
+    return bool(surpluses) and mask.hides_lines(max(surpluses))
+
+
+def _parts_before(fields: _Fields) -> list[int]:
+    """For each core, count the earlier cores that have a part of the row at which it starts."""
+    counts, row = [0], None
+    for stop in fields.plan.stops[:-1]:
+        earlier = counts[-1] if stop.position[:2] == row else 0
+        counts.append(earlier + 1 if stop.cut_lines else 0)
+        row = stop.position[:2]
+    return counts
+
+
+def _ends(axis: int) -> Source:
+    return lambda fields: [stop.position[axis] for stop in fields.plan.stops]
+
+
+def _word(name: str, meaning: str, source: Source = None, dims: tuple[int, ...] = ()) -> Member:
+    return Member(UINT32, name, meaning, source, dims)
+
+
+_BASE = Struct(
+    "FusedInferAttentionBaseParams",
+    _word("bSize", "sequences", "call.lengths.batch"),
+    _word("n2Size", "KV heads", "call.heads.kv"),
+    _word("gSize", "query heads to a KV head", "call.heads.group"),
+    _word("s1Size", "the longest query", "call.lengths.query_extent"),
+    _word("s2Size", "the longest KV, in whole pages", lambda f: kv_extent(f.call)),
+    _word("headDim", "the head size of value", "call.heads.value_size"),
+    _word("headDimRope", "the size of the rotary part", "call.heads.rope_size"),
+    _word("actualSeqS1Dims", "query lengths given", "call.lengths.query_entries"),
+    _word("actualSeqS2Dims", "KV lengths given", "call.lengths.kv_entries"),
+    _word("accumQSeqFlag", "1 if the query lengths are running totals", "call.frame.layout.packed"),
+    _word(
+        "accumKVSeqFlag",
+        "1 if the KV lengths are",
+        lambda f: f.call.frame.layout.packed and not f.call.frame.paged,
+    ),
+    Member(FLOAT, "scaleValue", "the factor on the scores", "call.scale"),
+    _word("usedCoreNum", "cube cores used", lambda f: len(f.plan.stops)),
+    _word(
+        "outputLayout",
+        "0 BSH or BSND, 1 BNSD, 3 TND, 4 NBSD, 5 NTD",
+        lambda f: _OUTPUT_LAYOUTS[f.call.frame.layout.output.name],
+    ),
+    _word("batchContinuous", "1: key and value are one tensor each", 1),
+    _word("softmaxLseFlag", "1 to write softmax_lse", "call.writes_lse"),
+    _word("needInit", "MLA: 1 to zero the output first", lambda f: f.is_mla and f.call.is_ragged),
+    _word("slidingFlag", "MLA: 1 for a window", lambda f: f.is_mla and f.call.mask.mode == BAND),
+    _word("l2CacheOffFlag", "GQA: 1 to read the cache past L2", _bypasses_l2),
+    _word("isLegacyIfa", "1 for a plain decode of one token", "single"),
+    Member(BOOL, "isEmptyBatchOverHalf", "GQA: half the sequences look empty", _is_half_empty),
+    align=8,
+)
+_PAGING = Struct(
+    "FusedInferAttentionPageAttentionParams",
+    _word("blockSize", "tokens in a page", "call.frame.page"),
+    _word("maxBlockNumPerBatch", "block_table's columns", "call.frame.table_columns"),
+)
+_MASK = Struct(
+    "FusedInferAttentionMaskParams",
+    _word("attenMaskFlag", "1 with a mask", lambda f: f.call.mask.tensor is not None),
+    _word("attenMaskBatchStride", "mask elements between sequences", _mask_batch_stride),
+    _word("attenMaskStride", "mask elements between rows", "call.mask.columns"),
+    Member(INT32, "preToken", "keys that a query sees behind it", "call.mask.back"),
+    Member(INT32, "nextToken", "keys that it sees ahead", "call.mask.ahead"),
+    _word("isRowInvalid", "inner_precise / 2", lambda f: f.call.attrs["inner_precise"] // 2),
+    _word("isExistRowInvalid", "GQA: 1 if some query may see no key", _has_blind_lines),
+    _word("sparseMode", "the kind of mask", "call.mask.mode"),
+)
+_WORKSPACE = Struct(
+    "FusedInferAttentionWorkspaceParams",
+    _word("mm1ResSize", "scores in a buffer", lambda f: _score_elements(f.call, f.plan)),
+    _word("mm2ResSize", "outputs in a buffer", lambda f: _output_elements(f.call, f.plan)),
+    _word(
+        "fdAccumOutSize",
+        "floats for partial outputs",
+        lambda f: 2 * f.plan.cubes * f.plan.height * _padded_size(f.call),
+    ),
+    _word(
+        "fdLogSumExpSize",
+        "floats for partial maxima and sums",
+        lambda f: 32 * f.plan.cubes * f.plan.height,
+    ),
+)
+_BLOCK = Struct(
+    "FusedInferAttentionInnerSplitParams",
+    _word("mBaseSize", "query lines in a block", "plan.height"),
+    _word("s2BaseSize", "KV tokens in a block", "plan.width"),
+)
+_ENDS = Struct(
+    "FusedInferAttentionOuterSplitParams",
+    _word("bN2End", "the head at which each cube core ends", _ends(0), _CUBES),
+    _word("gS1End", "the row at which it ends", _ends(1), _CUBES),
+    _word("s2End", "the column before which it ends", _ends(2), _CUBES),
+)
+_DECODING = Struct(
+    "FusedInferAttentionFlashDecodeParams",
+    _word("numOfFdHead", "split rows", lambda f: len(f.plan.splits)),
+    _word("reserved", "unused"),
+    _word("gS1BaseSizeOfFd", "lines in a piece to merge", PIECE_LINES),
+    _word("usedVecNumOfFd", "vector cores that merge", lambda f: len(f.plan.merge_ends)),
+    _word(
+        "bN2IdxOfFdHead", "a split row's head", lambda f: [s.head for s in f.plan.splits], _CUBES
+    ),
+    _word("gS1IdxOfFdHead", "its row", lambda f: [s.row for s in f.plan.splits], _CUBES),
+    _word("s2SplitNumOfFdHead", "its parts", lambda f: [s.parts for s in f.plan.splits], _CUBES),
+    _word("s2SplitStartIdxOfCore", "earlier parts of a core's first row", _parts_before, _CUBES),
+    _word(
+        "gS1SplitNumOfFdHead",
+        "a split row's pieces",
+        lambda f: [ceil_div(split.lines, PIECE_LINES) for split in f.plan.splits],
+        _CUBES,
+    ),
+    _word(
+        "gS1LastPartSizeOfFdHead",
+        "lines in its last piece",
+        lambda f: [last_piece(split.lines, PIECE_LINES) for split in f.plan.splits],
+        _CUBES,
+    ),
+    _word(
+        "gS1IdxEndOfFdHead",
+        "the split row of a vector core's last piece",
+        lambda f: [split for split, _ in f.plan.merge_ends],
+        _VECTORS,
+    ),
+    _word(
+        "gS1IdxEndOfFdHeadSplit",
+        "that piece's number in its row",
+        lambda f: [piece for _, piece in f.plan.merge_ends],
+        _VECTORS,
+    ),
+)
+_PREFIX = Struct(
+    "FusedInferAttentionPrefixParams",
+    Member(UINT64, "prefixMaxLen", "tokens that a shared prefix can hold"),
+    Member(UINT64, "prefixLen", "tokens in it"),
+    Member(BOOL, "prefixFlag", "whether there is one"),
+)
+_BIAS = Struct(
+    "FusedInferAttentionPseParams",
+    _word("pseShiftFlag", "1 with a position bias"),
+    _word("pseShiftByBatch", "1 if each sequence has its own"),
+    _word("pseShiftS1", "its rows"),
+    _word("pseShiftS2", "its columns"),
+)
+_PADDING = Struct(
+    "FusedInferAttentionLeftPaddingParams",
+    _word("qPaddingFlag", "1 if queries are padded on the left"),
+    _word("kvPaddingFlag", "1 if keys are"),
+)
+_QUANTISATION = Struct(
+    "FusedInferAttentionPostQuantParams",
+    _word("isPerChnOut", "1 if the output has a scale for each channel"),
+    _word("isOutQuantTypeBf16", "1 if the scales are bfloat16"),
+)
+STRUCT = Struct(
+    "FusedInferAttentionScoreTilingData",
+    Member(_BASE, "baseParams", "the problem's sizes and switches", _planned),
+    Member(_PAGING, "pageAttenParams", "the paged cache", _planned),
+    Member(_MASK, "maskParams", "the mask and its window", _planned),
+    Member(_WORKSPACE, "workspaceParams", "the workspace's parts", _planned),
+    Member(_BLOCK, "innerSplitParams", "the size of a block", _planned),
+    Member(_ENDS, "outerSplitParams", "where each cube core ends", _planned),
+    Member(_DECODING, "fdParams", "split rows, and their merging", _planned),
+    Member(_PREFIX, "prefixParams", "a shared prefix: none"),
+    Member(_BIAS, "pseParams", "a position bias: none"),
+    Member(_PADDING, "leftPaddingParams", "left padding: none"),
+    Member(_QUANTISATION, "postquantParams", "quantisation of the output: none"),
+    source=_fields,
+    zeroed=True,
+    generic=True,
+)
+WIRE = Wire(_KEY, [STRUCT])
+
+
+def launch(routed: Routed, plan: Plan) -> Launch:
+    attention, frame = routed.attention, routed.attention.frame
+    kernel = Kernel(
+        name=plan.kernel,
+        dtype=frame.query.dtype,
+        layout=frame.layout.query.name,
+        cache=frame.cache.name,
+        splits=bool(plan.splits),
+        low=plan.kernel != MLA and plan.height <= _LOW_BLOCK,
+    )
+    warnings = graph_warnings(attention)
+    if (kernel.name, kernel.layout, kernel.cache) == (GENERAL_GQA, "TND", "PA_NZ"):
+        message = "no general GQA kernel is built for a TND query on a cache of rank 5"
+        warnings.append(NO_PREBUILT_KERNEL.warning(message))
+    return Launch(
+        key=_KEY.pack(kernel.key),
+        block_dim=len(plan.stops) or plan.cubes,
+        workspaces=[16 * MIB + plan.cubes * _core_bytes(attention, plan)],
+        struct=STRUCT,
+        warnings=warnings,
+        schedule_mode=1 if plan.blocks else 0,
+    )
+
+
+def _core_bytes(attention: Attention, plan: Plan) -> int:
+    size = 12 * _score_elements(attention, plan) + 16 * _output_elements(attention, plan)
+    if plan.kernel == MLA:
+        size += 16 * plan.height
+    if plan.splits or plan.blocks is None:
+        size += 8 * plan.height * (_padded_size(attention) + 16)
+    return size

@@ -1,0 +1,1 @@
+"""The tiler for Ascend950."""
