@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support import codes, refusal, tiling_of
 from tiling_core.declare.examples import A2_PART, A5_PART, constant, request, tensor
-from tiling_core.inspect.explain import explain_tiling, loads_of
+from tiling_core.inspect.explain import explain_tiling, grid_of, loads_of
 from tiling_core.model.dtypes import BYTES
 
 OP = "GroupedMatmul"
@@ -86,3 +86,10 @@ def test_the_fixed_axis_kernel_lacks_its_workspace_with_listed_weights():
 def test_a_stacked_weight_without_group_type_is_told_what_to_set():
     body = experts(100, 64, 64, tensor("int64", 4)) | {"attrs": {}}
     assert "set group_type 0 and split_item 3" in str(refusal(OP, body))
+
+
+def test_a_sparse_list_names_its_groups_in_the_picture():
+    body = experts(300, 64, 64, tensor("int64", 2), group_list_type=2)
+    body["inputs"]["group_list"] = {"dtype": "int64", "shape": [2, 2], "value": [1, 200, 0, 100]}
+    labels = [row.label for row in grid_of(tiling_of(OP, body)).rows]
+    assert labels == ["[1] row 0", "[1] row 128", "[0] row 0"]

@@ -41,10 +41,16 @@ def known_sizes(problem: Problem) -> Sequence[int] | None:
     return values if min(values) >= 0 and sum(values) <= divided_length(problem) else None
 
 
+def _group_numbers(problem: Problem) -> Sequence[int]:
+    if problem.divides_rows and problem.group_list and problem.list_type == SPARSE_COUNTS:
+        return problem.group_list[::2]
+    return range(problem.groups)
+
+
 def groups_of(problem: Problem, sizes: Sequence[int], height: int, width: int) -> list[Group]:
     product, groups = problem.product, []
-    for number, size in enumerate(sizes):
-        weight = 0 if problem.has_one_weight else number
+    for entry, (number, size) in enumerate(zip(_group_numbers(problem), sizes, strict=False)):
+        weight = 0 if problem.has_one_weight else entry
         m, k = (product.m, size) if problem.form == "depth" else (size, problem.lengths.k[weight])
         if size:
             groups.append(Group(number, Blocks(m, problem.lengths.n[weight], height, width), k))
