@@ -83,11 +83,15 @@ class Connection(HttpToolsProtocol):
         """Close the connection that has waited longest for a request, or else refuse this one."""
         others = [c for c in self.connections if isinstance(c, Connection) and c is not self]
         idle = [c for c in others if not (c._running or c._buffered or c.transport.is_closing())]
-        if idle:
-            min(idle, key=lambda other: other._deadline).transport.close()
-        else:
+        loser = min(idle, key=lambda other: other._deadline, default=self)
+        if loser._awaits_headers():
             most = self._limits.settings.max_connections
-            self._refuse(busy(f"has {most} connections", "max_connections"))
+            loser._refuse(busy(f"has {most} connections", "max_connections"))
+        if idle:
+            loser.transport.close()
+
+    def _awaits_headers(self) -> bool:
+        return self._is_in_head and self._is_reading and not self.transport.is_closing()
 
     def data_received(self, data: bytes) -> None:
         if not self._is_reading:
@@ -185,7 +189,7 @@ class Connection(HttpToolsProtocol):
         self._watch_answer()
         if self._running or self._unread or monotonic() < self._deadline:
             return
-        if self._is_in_head and self._is_reading and not self.transport.is_closing():
+        if self._awaits_headers():
             self._refuse(too_late("the headers", self._limits.settings))
         elif not self.timeout_keep_alive_task:
             self.transport.close()
@@ -193,7 +197,7 @@ class Connection(HttpToolsProtocol):
     def _watch_answer(self) -> None:
         """Drop a client that leaves its answer unread. A running stream watches for itself."""
         before, self._unread = self._unread, self.transport.get_write_buffer_size()
-        is_streaming = self._running and self._running.response_started
+        is_streaming = self._running and self._running.chunked_encoding
         if not self._unread or (is_streaming and not self.transport.is_closing()):
             self._patience = self._new_patience()
             return
@@ -209,9 +213,8 @@ class Connection(HttpToolsProtocol):
 
     def _refuse_head(self) -> None:
         message = f"the headers have more than {MAX_HEAD_BYTES} bytes or {MAX_HEADERS} lines"
-        self._refuse(
-            refuse("", message, code="too_large"), HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE
-        )
+        error = refuse("", message, code="too_large")
+        self._refuse(error, HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE)
 
     def _refuse(self, error: TilingError, status: int = 0) -> None:
         """Answer if no other answer is due. Closing at once would reset it away unread."""

@@ -179,7 +179,7 @@ def test_past_the_limit_on_connections_the_idle_make_room_and_then_there_is_none
     with serving(max_connections=2) as server, connect(server) as idle, ExitStack() as stack:
         for _ in range(2):
             assert stack.enter_context(connect(server, waits)).recv(100).startswith(b"HTTP/1.1 100")
-        assert until_closed(idle) == b""
+        assert refusal(idle)[:2] == (503, "busy")
         status, code, detail = refusal(stack.enter_context(connect(server, HEALTH)))
         assert (status, code, "MAX_CONNECTIONS" in detail) == (503, "busy", True)
 
