@@ -35,7 +35,7 @@ class Settings(BaseSettings):
     )
     max_sweep_points: PositiveInt = Field(default=1_000_000, description="points in a sweep")
     max_batches: PositiveInt = Field(default=4, description="batches at once in a worker")
-    max_connections: PositiveInt = Field(default=2048, description="open connections to a worker")
+    max_connections: PositiveInt = Field(default=1024, description="open connections to a worker")
     max_buffered_bytes: PositiveInt = Field(
         default=64 * MIB,
         description="bytes of requests and unread answers that a worker holds, batches aside",
@@ -48,7 +48,7 @@ class Settings(BaseSettings):
         default=16_384, description="the least rate of sending a batch, or of reading an answer"
     )
     batch_idle_seconds: PositiveFloat = Field(
-        default=120, description="how long a batch waits for a client that neither sends nor reads"
+        default=120, description="how far a batch's client may fall behind the least rate"
     )
     shutdown_seconds: PositiveInt = Field(
         default=30, description="how long requests in flight may take to finish after SIGTERM"

@@ -1,3 +1,4 @@
+import re
 import tempfile
 import threading
 from itertools import cycle, islice
@@ -9,9 +10,11 @@ import pytest
 import yaml
 
 from app import service_version
+from app.settings import Settings
 from tests.corpus import ROOT, as_json, check_outcome, sample
 from tests.support import free_port, program, running, serving, wait_until
 from tiling_client import Client
+from tiling_core.model.arith import MIB
 
 MANIFESTS = {
     path.stem: yaml.safe_load(path.read_text())
@@ -39,6 +42,26 @@ def test_the_files_agree_with_each_other():
     )
     images = {pod["spec"]["containers"][0]["image"], compose["services"]["tiling"]["image"]}
     assert images == {f"ascend-tiling:{service_version()}"}
+
+
+def test_the_limits_agree_with_the_services():
+    settings, site = Settings(), (ROOT / "deploy/nginx.conf").read_text()
+    nginx = {name: int(n) for name, n in re.findall(r"^ *(\w+) (\d+)[sm];", site, re.MULTILINE)}
+    assert nginx["client_max_body_size"] * MIB > settings.max_batch_bytes
+    assert nginx["client_header_timeout"] == settings.request_seconds
+    waits = ("client_body_timeout", "send_timeout", "proxy_read_timeout")
+    assert min(nginx[name] for name in waits) >= settings.batch_idle_seconds
+
+    page = (ROOT / "docs/deploy.md").read_text()
+    budget = dict(re.findall(r"^\| (\w+).* \| (\d+) MiB \|$", page, re.MULTILINE))
+    total = int(budget.pop("total"))
+    assert sum(map(int, budget.values())) == total
+    assert int(budget["batches"]) * MIB == settings.max_batches * settings.max_batch_bytes
+    assert int(budget["bodies"]) * MIB == settings.max_buffered_bytes
+    compose = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]["tiling"]
+    (container,) = MANIFESTS["deployment"]["spec"]["template"]["spec"]["containers"]
+    for owner in (compose["deploy"], container):
+        assert int(owner["resources"]["limits"]["memory"].rstrip("Mi")) >= total
 
 
 def nginx_command(folder, port, replicas):
