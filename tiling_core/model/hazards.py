@@ -46,6 +46,10 @@ SHAPE_MISMATCH = Hazard(
     "shape_mismatch",
     "A tensor does not have the shape that the kernel assumes, and the tiler does not check it.",
 )
+EMPTY_LAUNCH = Hazard("empty_launch", "A core is launched although there are no elements.")
+REQUEST_IGNORED = Hazard(
+    "request_ignored", "The tiler accepts an input or attribute that then has no effect."
+)
 
 # What the shared stages may say of any operator.
 COMMON_HAZARDS = (VALUE_WRAPPED, WORK_NOT_COVERED, OUTPUT_DIFFERS, BLOCK_DIM_ZERO)

@@ -12,7 +12,7 @@ from tiling_core.engines.elementwise.tiler import Elementwise, describe_kernel
 from tiling_core.engines.records import infer_shapes, outputs_of
 from tiling_core.engines.split import Split, describe_split, split_across_cores
 from tiling_core.model.arith import round_down, runs
-from tiling_core.model.hazards import READS_PAST_INPUT, TILE_EXCEEDS_UB, Hazard
+from tiling_core.model.hazards import EMPTY_LAUNCH, READS_PAST_INPUT, TILE_EXCEEDS_UB
 from tiling_core.model.platforms import A2, A3, Platform
 from tiling_core.model.tensors import show_shape
 from tiling_core.model.wording import counted
@@ -26,8 +26,6 @@ _ONE_CORE_BELOW = 4096
 _BLOCK_BYTES = 32
 _BUFFER_GRANULE = 256
 _WITHOUT_BFLOAT16 = ("Ascend310P", "Ascend910", "Kirin9030", "KirinX90")
-_EMPTY_LAUNCH = Hazard("empty_launch", "A core is launched although there are no elements.")
-
 _RECORD = read_record(ElementwiseRecord, __file__)
 _KEY = key_of(_RECORD)
 _STRUCT = Struct(
@@ -73,7 +71,7 @@ def _check(call: Call) -> tuple[Elementwise, Inferred | None]:
         call.warnings.append(hazard.warning(message))
     if base.elements == 0:
         message = f"x1 {show_shape(base.shape)} is empty, so there is nothing to launch"
-        call.warnings.append(_EMPTY_LAUNCH.warning(message))
+        call.warnings.append(EMPTY_LAUNCH.warning(message))
     return Elementwise(row.facts, base.elements, None), outputs_of(_RECORD, call, row, shapes)
 
 
@@ -134,6 +132,6 @@ _TILER = Tiler(
     check=_check,
     templates=[Template(name="Pows", plan=_plan, launch=_launch, steps=_steps, shares=_shares)],
     wires=[Wire(_KEY, [_STRUCT])],
-    hazards=[*LOOSE_HAZARDS, TILE_EXCEEDS_UB, _EMPTY_LAUNCH],
+    hazards=[*LOOSE_HAZARDS, TILE_EXCEEDS_UB, EMPTY_LAUNCH],
 )
 OPERATOR = _RECORD.operator(GROUP, _TILER)
