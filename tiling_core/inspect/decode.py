@@ -26,7 +26,7 @@ from tiling_core.request.form import (
 from tiling_core.request.pipeline import Tiling, run
 from tiling_core.request.rows import family_fault
 from tiling_core.wire.keys import KeyFields
-from tiling_core.wire.structs import NO_DATA, Struct
+from tiling_core.wire.structs import Struct
 
 _KEY_TEXT = re.compile(r"\s*(?:([0-9]{1,20})|0[xX]([0-9a-fA-F]{1,16}))\s*")
 _KEY_LIMIT = 2**64 - 1
@@ -53,7 +53,8 @@ def decode_dump(op: Operator, body: object) -> dict[str, Any]:
         "trailing_bytes": 0,
     }
     found = None
-    if dump is not None and not (dump == "" and NO_DATA in structs):
+    without_data = [struct for struct in structs if not struct.size]
+    if dump is not None and not (dump == "" and without_data):
         readings = read_dump(dump, fields.get("encoding"))
         structs = [struct for struct in structs if struct.size] or structs
         found = locate(op, structs, readings, fields.get("offset"), expected)
@@ -65,7 +66,7 @@ def decode_dump(op: Operator, body: object) -> dict[str, Any]:
             offset=found.offset,
         )
     elif dump is not None:
-        structs, answer["decoded"] = [NO_DATA], {}
+        structs, answer["decoded"] = without_data, {}
     answer["key_fields"] = _key_fields(key, meanings, structs, expected)
     if len({struct.name for struct in structs}) == 1:
         answer["struct"] = structs[0].name or None
