@@ -56,8 +56,8 @@ def test_some_routes_stay_open(guarded, path):
 @pytest.mark.parametrize(
     "header", ["", "Bearer", "Bearer wrong", f"Bearer {TOKEN[:-1]}", f"Basic {TOKEN}"]
 )
-def test_every_other_route_needs_a_token(guarded, path, header):
-    response = httpx.get(guarded.url + path, headers={"Authorization": header})
+def test_every_other_route_needs_a_token(http, guarded, path, header):
+    response = http.get(guarded.url + path, headers={"Authorization": header})
     assert (response.status_code, response.json()["code"]) == (401, "unauthorized")
     assert response.headers["WWW-Authenticate"] == "Bearer"
 
@@ -90,11 +90,12 @@ def test_the_variable_that_kubernetes_sets_for_a_service_is_not_a_port(monkeypat
 
 
 def test_metrics_add_up_across_workers_with_bounded_labels():
-    with serving("--workers", "2") as server:
+    anew = httpx.Client(headers={"Connection": "close"})
+    with serving("--workers", "2") as server, anew:
         for n in range(40):
-            httpx.post(f"{server.url}/tiling/diag_flat", json=REQUEST)
-            httpx.post(f"{server.url}/tiling/stray{n}", json=REQUEST)
-            httpx.get(f"{server.url}/stray{n}")
+            anew.post(f"{server.url}/tiling/diag_flat", json=REQUEST)
+            anew.post(f"{server.url}/tiling/stray{n}", json=REQUEST)
+            anew.get(f"{server.url}/stray{n}")
         text = httpx.get(f"{server.url}/metrics").text
         failures = [
             json.loads(line) for line in server.log.read_text().splitlines() if line[0] == "{"
