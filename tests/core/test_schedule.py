@@ -1,13 +1,25 @@
-"""FlashAttnMetadata on generated cases, against a model that lists every block."""
+"""The attention engine and FlashAttnMetadata on generated cases, against plain models."""
 
 from collections import defaultdict
-from itertools import accumulate, groupby
+from itertools import accumulate, cycle, groupby
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import PART, tensor, tiling_of
-from tiling_core.engines.attention.division import Policy, divide
+from tiling_core.engines.attention.blocks import Blocks
+from tiling_core.engines.attention.costs import BY_BLOCKS, BY_COST
+from tiling_core.engines.attention.division import (
+    FORCED_BLOCKS,
+    Policy,
+    best_division,
+    cores_to_try,
+    dearest,
+    divide,
+)
+from tiling_core.engines.attention.geometry import Geometry, Window
+from tiling_core.engines.attention.rows import measure_rows
+from tiling_core.engines.attention.runs import dealt_loads
 from tiling_core.inspect.explain import explain_tiling
 from tiling_core.model.arith import ceil_div
 
@@ -162,3 +174,45 @@ def test_looking_up_a_limit_gives_what_walking_to_it_gives(request, split):
         if cores := min(request["platform"]["aic_cores"], work.blocks.count_in(heads)):
             stops = divide(work.blocks, heads, cores, Policy(split))
             assert [stop.position for stop in stops] == walk(blocks, heads, cores, split)
+
+
+@st.composite
+def geometries(draw):
+    reach = st.integers(0, 300)
+    window = draw(st.builds(Window, reach, reach, st.booleans(), st.booleans()))
+    small = st.integers(1, 3)
+    geometry = Geometry(draw(small), draw(small), 64, 128, window, draw(st.booleans()))
+    length = st.integers(0, 3) | st.integers(0, 400)
+    sequences = draw(st.lists(st.tuples(length, length), min_size=1, max_size=3))
+    return geometry, *zip(*sequences, strict=True)
+
+
+@given(geometries(), st.sampled_from([BY_COST, BY_BLOCKS]))
+def test_rows_measure_the_same_one_by_one_and_all_at_once(case, formulas):
+    geometry, queries, keys = case
+    few = measure_rows(formulas, geometry, queries, keys)
+    idle = (0,) * 40
+    many = measure_rows(formulas, geometry, queries + idle, keys + idle)
+    assert [[*column] for column in few[:7]] == [*many[:7]]
+    for short, long in zip(few[7:], many[7:], strict=True):
+        assert [*short] == long[: len(short)]
+
+
+@given(geometries(), st.integers(1, 36))
+def test_the_search_gives_up_no_plan_that_would_have_won(case, cores):
+    blocks = Blocks(BY_COST, *case)
+    if blocks.total_blocks:
+        counts = cores_to_try(blocks, cores)
+        plans = [[*divide(blocks, blocks.heads, count, FORCED_BLOCKS)] for count in counts]
+        assert best_division(blocks, cores) == min(plans, key=dearest)
+
+
+@given(geometries(), st.integers(1, 9))
+def test_dealt_loads_are_those_of_dealing_row_by_row(case, cores):
+    blocks, loads = Blocks(BY_BLOCKS, *case), [0] * cores
+    turns = cycle([*range(cores), *reversed(range(cores))])
+    for head in blocks.heads:
+        for row in range(blocks.rows.counts[head // blocks.geometry.kv_heads]):
+            weight = blocks.point_of((head, row + 1, 0)) - blocks.point_of((head, row, 0))
+            loads[next(turns)] += weight
+    assert dealt_loads(blocks, cores) == loads

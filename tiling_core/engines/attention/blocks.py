@@ -9,23 +9,25 @@ each block.
 """
 
 from bisect import bisect_left, bisect_right
-from itertools import accumulate
+from collections.abc import Sequence
 
 from tiling_core.engines.attention.geometry import Geometry, Position
-from tiling_core.engines.attention.rows import LiveRows
+from tiling_core.engines.attention.rows import Formulas, measure_rows
 
 
 class Blocks:
     """A `row` is an index into the lists of `rows`; a row's `number` is its place in its head."""
 
-    def __init__(self, geometry: Geometry, rows: LiveRows):
-        self.geometry, self.rows = geometry, rows
+    def __init__(
+        self, formulas: Formulas, geometry: Geometry, queries: Sequence[int], keys: Sequence[int]
+    ):
+        self.geometry = geometry
+        self.rows = rows = measure_rows(formulas, geometry, queries, keys)
         self.heads = range(len(rows.counts) * geometry.kv_heads)
         # Over all heads these sums can pass 64 bits, so they count one head of each sequence.
         self._cost_before = [rows.points[start] for start in rows.starts]
-        self._blocks_before = [0, *accumulate(rows.head_blocks)]
         self.total_cost = self._cost_before[-1] * geometry.kv_heads
-        self.total_blocks = self._blocks_before[-1] * geometry.kv_heads
+        self.total_blocks = rows.blocks_before[-1] * geometry.kv_heads
         self.total_rows = len(rows.numbers) * geometry.kv_heads
 
     def point_of_head(self, head: int) -> int:
@@ -33,10 +35,10 @@ class Blocks:
 
     def count_in(self, heads: range) -> int:
         """Count the live blocks of a run of heads."""
-        totals = self._blocks_before
+        totals = self.rows.blocks_before
         return self._before(heads.stop, totals) - self._before(heads.start, totals)
 
-    def _before(self, head: int, totals: list[int]) -> int:
+    def _before(self, head: int, totals: Sequence[int]) -> int:
         kv_heads = self.geometry.kv_heads
         if head >= self.heads.stop:
             return totals[-1] * kv_heads

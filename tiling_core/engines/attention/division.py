@@ -57,7 +57,8 @@ def divide(blocks: Blocks, heads: range, cores: int, policy: Policy) -> Iterator
         limit = point + max(to_share // remaining, least)
         if limit >= finish:
             break
-        head, row, start, end = blocks.row_at(limit)
+        if limit >= end:
+            head, row, start, end = blocks.row_at(limit)
         low = limit - (limit - start) % costs[row] if splits else start
         high = min(low + costs[row], end) if splits else end
         slack = (last_costs[row] if high == end else costs[row]) // 2
@@ -108,8 +109,11 @@ def best_division(blocks: Blocks, cores: int) -> list[Stop]:
     """
     *fewer, most = cores_to_try(blocks, cores)
     best = [*divide(blocks, blocks.heads, most, FORCED_BLOCKS)]
-    too_dear = dearest(best) + 1
+    too_dear, half_block = dearest(best) + 1, max(blocks.rows.costs) // 2 if fewer else 0
     for count in fewer:
+        # The first core falls short of its even share by half a block at most.
+        if blocks.total_cost // count - half_block >= too_dear:
+            continue
         stops = []
         for stop in divide(blocks, blocks.heads, count, FORCED_BLOCKS):
             if stop.load >= too_dear:

@@ -7,9 +7,6 @@ from tiling_core.model.arith import ceil_div
 # A head, a row and a column. A head is one KV head of one sequence.
 Position = tuple[int, int, int]
 
-LINE_STEP, LINE_STEP_COST = 16, 6
-TOKEN_STEP, TOKEN_STEP_COST = 64, 10
-
 
 class Window(NamedTuple):
     """A query token sees from `left` keys before its own place to `right` keys after it.
@@ -41,5 +38,4 @@ class Geometry(NamedTuple):
 
 def block_cost(lines: int, tokens: int) -> int:
     """Upstream's estimate: a sum, not an area."""
-    for_lines = LINE_STEP_COST * ceil_div(lines, LINE_STEP)
-    return for_lines + TOKEN_STEP_COST * ceil_div(tokens, TOKEN_STEP)
+    return 6 * ceil_div(lines, 16) + 10 * ceil_div(tokens, 64)

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from tiling_core.declare.call import Call
 from tiling_core.engines.attention.blocks import Blocks
+from tiling_core.engines.attention.costs import BY_COST
 from tiling_core.engines.attention.geometry import Geometry, Window
-from tiling_core.engines.attention.rows import MAX_ROWS, live_rows
+from tiling_core.engines.attention.rows import MAX_ROWS
 from tiling_core.model.arith import MIB, signed, unsigned
 from tiling_core.model.errors import TilingError, refuse
 from tiling_core.model.hazards import VALUE_WRAPPED, WORK_NOT_COVERED
@@ -63,7 +64,7 @@ def read_workload(call: Call, q: Lengths | None, kv: Lengths | None) -> Workload
     if has_work and max(lines) > geometry.height:
         tokens = [*map(sum, zip(query_lengths, kv_lengths, strict=True))]
         sections = _sections(tokens, attrs, call.platform.aic_cores, source)
-    blocks = Blocks(geometry, live_rows(geometry, query_lengths, kv_lengths))
+    blocks = Blocks(BY_COST, geometry, query_lengths, kv_lengths)
     words = given.shape[0] if (given := call.given_output) else None
     return Workload(tile, why, batch, attrs["num_heads_q"], has_work, blocks, sections, words)
 

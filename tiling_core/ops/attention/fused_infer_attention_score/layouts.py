@@ -1,7 +1,7 @@
 """Reading the layout, the ranks and the heads, on which every other rule rests."""
 
 from tiling_core.declare.call import Call
-from tiling_core.engines.named_axes import LAYOUTS, Layout, rank_fault
+from tiling_core.engines.named_axes import LAYOUTS, Layout, Sizes, rank_fault
 from tiling_core.model.errors import Fault
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import listed, quote
@@ -62,14 +62,15 @@ def read_frame(call: Call, layout: InputLayout | None, any_key_rank: bool = Fals
     elif paged:
         faults.append(rank_fault(value, cache))
     else:
-        faults += (
-            _unpaged_rank_fault(t, layout) for t in ((value,) if any_key_rank else (key, value))
-        )
+        faults.append(None if any_key_rank else _unpaged_rank_fault(key, layout))
+        faults.append(_unpaged_rank_fault(value, layout))
     if cache is None or any(faults):
         call.faults += filter(None, faults)
         return None
-    page = call.attrs.get("block_size", 0) if table else 0
-    return Frame(layout, cache, layout.query.read(query.shape), query, key, value, table, page)
+    axes = layout.query.read(query.shape)
+    key_axes = cache.read(key.shape) if len(key.shape) == len(cache.axes) else {}
+    page = call.attrs.get("block_size", 0) if paged else 0
+    return Frame(layout, cache, axes, key_axes, query, key, value, table, paged, page)
 
 
 def _query_rank_fault(query: Tensor, layout: InputLayout) -> Fault | None:
@@ -125,7 +126,7 @@ def read_heads(call: Call, frame: Frame | None) -> Heads | None:
     )
 
 
-def _head_size(axes: dict[str, int], heads: int) -> int:
+def _head_size(axes: Sizes, heads: int) -> int:
     return axes["H"] // heads if "H" in axes else axes["D"]
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from tiling_core.engines.attention.blocks import Blocks
+from tiling_core.engines.attention.costs import BY_COST
 from tiling_core.engines.attention.geometry import Geometry, Window
 from tiling_core.engines.named_axes import Layout, Sizes
 from tiling_core.model.hazards import Hazard
@@ -32,21 +34,19 @@ class Frame(NamedTuple):
     """The main tensors, once their ranks are known to be right.
 
     `axes` are the query's, and `cache` is the layout of key and value. `table` is block_table, and
-    `page` is block_size with one and 0 without.
+    `page` is block_size where the cache is `paged`, and otherwise 0.
     """
 
     layout: InputLayout
     cache: Layout
     axes: Sizes
+    key_axes: Sizes
     query: Tensor
     key: Tensor
     value: Tensor
     table: Tensor | None
+    paged: bool
     page: int
-
-    @property
-    def paged(self) -> bool:
-        return self.table is not None
 
     @property
     def table_columns(self) -> int:
@@ -59,10 +59,6 @@ class Frame(NamedTuple):
     @property
     def packed_keys(self) -> int:
         return self.key_axes.get("T", 0)
-
-    @property
-    def key_axes(self) -> Sizes:
-        return self.cache.read(self.key.shape)
 
 
 class Heads(NamedTuple):
@@ -172,9 +168,9 @@ class Attention(NamedTuple):
             return True
         return not self.frame.layout.packed and min(lengths.keys) != lengths.kv_extent
 
-    def geometry(self, height: int, width: int) -> Geometry:
+    def blocks(self, height: int, width: int) -> Blocks:
         """Stack the query heads of each KV head, and cut them into blocks of this size."""
-        return Geometry(
+        geometry = Geometry(
             kv_heads=self.heads.kv,
             group=self.heads.group,
             height=height,
@@ -182,3 +178,4 @@ class Attention(NamedTuple):
             window=self.mask.window() if self.mask.tensor else None,
             head_first=self.frame.layout.query.name in ("BNSD", "NTD"),
         )
+        return Blocks(BY_COST, geometry, self.lengths.queries, self.lengths.keys)

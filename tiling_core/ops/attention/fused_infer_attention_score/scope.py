@@ -1,11 +1,11 @@
 """What is outside the unquantised calls that are covered, on either architecture."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.scope import unbuilt
 from tiling_core.engines.attention.rows import MAX_ROWS
-from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.errors import Fault, TilingError, refusal, refuse
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import listed
 from tiling_core.ops.attention.fused_infer_attention_score.problem import Frame
@@ -17,6 +17,7 @@ from tiling_core.ops.attention.fused_infer_attention_score.signature import (
 )
 
 NARROWED_ATTRS = ("num_heads", "num_key_value_heads", "sparse_mode", "inner_precise", "block_size")
+TREE_MASK = 9
 MAX_BLOCKS = 2**32 - 1
 
 _COVERED_INPUTS = frozenset({
@@ -46,6 +47,14 @@ def other_feature(call: Call) -> TilingError | None:
                 f"/inputs/{name}", f"{name} is a list of {len(tensors)} tensors, not one"
             )
     return None
+
+
+def check_within(call: Call, check_bounds: Callable[[Call], None], *later: Fault) -> None:
+    """Run a check of the scope; a request that is faulty anyway is refused for its faults."""
+    try:
+        check_bounds(call)
+    except TilingError as outside:
+        raise refusal(*call.faults, *later) if call.faults or later else outside from None
 
 
 def check_sizes(tensors: Iterable[Tensor], most: int) -> None:

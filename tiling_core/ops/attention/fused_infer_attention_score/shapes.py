@@ -22,6 +22,7 @@ Outputs = dict[str, tuple[Shape, str]]
 
 NZ_WIDTH = 16
 _MAX_CACHE_WIDTH = 65535
+_SOURCES = ("/inputs/query/shape", "/inputs/value", "/attrs/num_")
 
 
 def _with_heads(axes: Mapping[str, int], heads: int, size: int) -> Sizes:
@@ -147,7 +148,10 @@ def infer_outputs(call: Call, frame: Frame, heads: Heads) -> Outputs:
 
 
 def output_faults(call: Call, frame: Frame, inferred: Outputs) -> Iterator[Fault]:
-    for name, given in (call.outputs or {}).items():
+    """A shape that was inferred from a faulty one says nothing about a given output."""
+    if not call.outputs or any(fault.pointer.startswith(_SOURCES) for fault in call.faults):
+        return
+    for name, given in call.outputs.items():
         if name in inferred and given.shape != (shape := inferred[name][0]):
             why = f"as follows from query, value and input_layout {frame.layout.name}"
             yield shape_fault(given, f"be {show_shape(shape)}, {why}; or leave outputs out")

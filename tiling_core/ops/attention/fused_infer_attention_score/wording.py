@@ -84,11 +84,15 @@ def describe_blocks(blocks: Blocks) -> str:
 def describe_search(blocks: Blocks, stops: Sequence[Stop], cubes: int) -> list[str]:
     """Say how the splitting plan `stops` was found."""
     tried = cores_to_try(blocks, cubes)
-    offered = f"each count from {tried[0]} to {tried[-1]}" if len(tried) > 1 else str(tried[0])
     sentences = [
-        f"The blocks are shared evenly among {offered} of the {counted(cubes, 'cube core')}. The "
-        f"fewest that make the dearest core cheapest are {len(stops)}, with {dearest(stops)} on it."
+        f"Shared evenly by cost, they go to {len(stops)} of {counted(cubes, 'cube core')}, with "
+        f"{dearest(stops)} on the dearest."
     ]
+    if len(tried) > 1:
+        sentences[0] += (
+            f" Each count from {tried[0]} to {tried[-1]} is tried, and the smallest that makes the "
+            "dearest core cheapest is kept."
+        )
     if unseen := blocks.total_cost - sum(stop.load for stop in stops):
         sentences.append(
             f"Upstream's count misses whole heads that follow a forced block, {unseen} in cost. "

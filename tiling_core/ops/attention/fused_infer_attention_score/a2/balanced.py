@@ -10,7 +10,6 @@ from tiling_core.engines.attention.blocks import Blocks
 from tiling_core.engines.attention.division import Stop, best_division
 from tiling_core.engines.attention.merging import SplitRow, assign_slots
 from tiling_core.engines.attention.readback import Stretch, grid_from, shares_from
-from tiling_core.engines.attention.rows import live_rows
 from tiling_core.model.arith import ceil_div, ceil_power_of_two, round_down, round_up
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -56,7 +55,7 @@ def plan(routed: Routed, platform: Platform) -> Plan:
         return Plan(kernel, cubes, _MLA_HEIGHTS[-1] if kernel == MLA else _GQA_HEIGHT, _USUAL_WIDTH)
     height, width = _block_size(attention, kernel, cubes)
     scope.check_rows(attention.frame, lengths.queries, attention.heads.group, height)
-    blocks = _blocks(attention, height, width)
+    blocks = attention.blocks(height, width)
     scope.check_limit(attention.frame, blocks.total_blocks, "live blocks", scope.MAX_BLOCKS)
     if blocks.total_blocks:
         stops = best_division(blocks, cubes)
@@ -115,11 +114,6 @@ def _mla_height(attention: Attention, cubes: int) -> int:
     return height if fits and are_equal else _MLA_HEIGHTS[-1]
 
 
-def _blocks(attention: Attention, height: int, width: int) -> Blocks:
-    geometry, lengths = attention.geometry(height, width), attention.lengths
-    return Blocks(geometry, live_rows(geometry, lengths.queries, lengths.keys))
-
-
 def _share_pieces(splits: list[SplitRow], vectors: int) -> list[tuple[int, int]]:
     """A vector core takes pieces while their middles lie within its share of what is left."""
     counts = [ceil_div(split.lines, PIECE_LINES) for split in splits]
@@ -163,7 +157,7 @@ def steps(routed: Routed, plan: Plan) -> list[str]:
 
 def _read_blocks(routed: Routed, tiling: Readback) -> Blocks:
     size = tiling.decoded["innerSplitParams"]
-    return _blocks(routed.attention, size["mBaseSize"], size["s2BaseSize"])
+    return routed.attention.blocks(size["mBaseSize"], size["s2BaseSize"])
 
 
 def _stretches(tiling: Readback) -> Iterator[Stretch]:

@@ -1,8 +1,10 @@
 """The scope on Ascend910B and Ascend910_93, the rules that come before the route, and the route."""
 
+from functools import partial
+
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.scope import check_core_limits, unbuilt
-from tiling_core.model.errors import TilingError, refusal
+from tiling_core.model.errors import refusal
 from tiling_core.model.tensors import show_shape
 from tiling_core.ops.attention.fused_infer_attention_score import scope
 from tiling_core.ops.attention.fused_infer_attention_score.a2 import route, rules
@@ -40,7 +42,6 @@ from tiling_core.ops.attention.fused_infer_attention_score.signature import (
 _MAX_CUBES = 25
 _MAX_SIZE = 2**24
 _MAX_QUERY_LINES = 2**31 - 1
-_TREE_MASK = 9
 
 
 def check(call: Call) -> tuple[route.Routed, Inferred]:
@@ -56,16 +57,16 @@ def check(call: Call) -> tuple[route.Routed, Inferred]:
         _check_without_route(call, layout, frame)
         raise refusal(*call.faults)
     outputs = infer_outputs(call, frame, heads)
-    wrong_outputs = [*output_faults(call, frame, outputs)]
     why, single = route.why_balanced(call, frame, heads), route.is_single(frame, heads)
-    if outside := _outside_route(call, frame, heads, why, single):
-        raise refusal(*call.faults, *wrong_outputs) if call.faults or wrong_outputs else outside
+    check_route = partial(_check_route, frame, heads, why, single)
+    scope.check_within(call, check_route, *output_faults(call, frame, outputs))
     if why:
         attention = rules.check_balanced(call, frame, heads, why, single)
     else:
         attention = rules.check_split_fuse(call, frame, heads)
-    if attention is None or call.faults or wrong_outputs:
-        raise refusal(*call.faults, *wrong_outputs)
+    call.faults += output_faults(call, frame, outputs)
+    if attention is None or call.faults:
+        raise refusal(*call.faults)
     return route.Routed(attention, why, single), outputs
 
 
@@ -74,10 +75,7 @@ def _check_scope(call: Call) -> None:
     if outside := scope.other_feature(call):
         raise outside if call.rows and not call.unread else refusal(*call.faults)
     call.faults += companion_dtype_faults(call)
-    try:
-        _check_bounds(call)
-    except TilingError as error:
-        raise refusal(*call.faults) if call.faults else error from None
+    scope.check_within(call, _check_bounds)
 
 
 def _check_bounds(call: Call) -> None:
@@ -88,32 +86,25 @@ def _check_bounds(call: Call) -> None:
     if call.attrs.get("input_layout") == "NSD":
         what = "input_layout NSD goes to the older PromptFlashAttention tiler"
         raise unbuilt("/attrs/input_layout", what)
-    if call.attrs.get("sparse_mode") == _TREE_MASK:
-        raise unbuilt("/attrs/sparse_mode", f"sparse_mode {_TREE_MASK} is a tree mask")
+    if call.attrs.get("sparse_mode") == scope.TREE_MASK:
+        raise unbuilt("/attrs/sparse_mode", f"sparse_mode {scope.TREE_MASK} is a tree mask")
     check_core_limits(call.platform, cubes=_MAX_CUBES)
     scope.check_sizes(call.inputs.values(), _MAX_SIZE)
     scope.check_attrs(call, scope.NARROWED_ATTRS, -_MAX_SIZE, _MAX_SIZE)
 
 
-def _outside_route(
-    call: Call, frame: Frame, heads: Heads, why_balanced: str, single: bool
-) -> TilingError | None:
-    cubes, vectors = call.platform.aic_cores, call.platform.aiv_cores
+def _check_route(frame: Frame, heads: Heads, why_balanced: str, single: bool, call: Call) -> None:
+    lines = heads.query * frame.axes["T" if frame.layout.packed else "S"]
+    scope.check_limit(frame, lines, "query lines", _MAX_QUERY_LINES)
+    if not single:
+        scope.check_one_mode(call.inputs.get(QUERY_LENGTHS), call.inputs.get(KV_LENGTHS))
     older = "which goes to the older IncreFlashAttention and PromptFlashAttention tilers"
-    try:
-        lines = heads.query * frame.axes["T" if frame.layout.packed else "S"]
-        scope.check_limit(frame, lines, "query lines", _MAX_QUERY_LINES)
-        if not single:
-            scope.check_one_mode(call.inputs.get(QUERY_LENGTHS), call.inputs.get(KV_LENGTHS))
-    except TilingError as error:
-        return error
-    if why_balanced and vectors != 2 * cubes:
+    if why_balanced and (vectors := call.platform.aiv_cores) != 2 * call.platform.aic_cores:
         what = f"aiv_cores is {vectors}, not twice aic_cores, and {why_balanced}, {older}"
-        return unbuilt("/platform/aiv_cores", what)
+        raise unbuilt("/platform/aiv_cores", what)
     if single and heads.size == 256 and heads.group == 1 and not frame.paged:
         what = f"query is one token of ungrouped heads of size 256, without block_table, {older}"
-        return unbuilt("/inputs/query/shape", what)
-    return None
+        raise unbuilt("/inputs/query/shape", what)
 
 
 def _check_without_route(call: Call, layout: InputLayout | None, frame: Frame | None) -> None:

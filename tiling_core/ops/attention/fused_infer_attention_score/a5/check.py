@@ -8,7 +8,7 @@ from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import check_core_limits, unbuilt
 from tiling_core.model.arith import ceil_div
-from tiling_core.model.errors import Fault, TilingError, refusal
+from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.tensors import show_shape
 from tiling_core.ops.attention.fused_infer_attention_score import layouts, scope
 from tiling_core.ops.attention.fused_infer_attention_score.a5 import rules
@@ -17,7 +17,11 @@ from tiling_core.ops.attention.fused_infer_attention_score.lengths import (
     are_known,
     require_query_lengths,
 )
-from tiling_core.ops.attention.fused_infer_attention_score.problem import Attention
+from tiling_core.ops.attention.fused_infer_attention_score.problem import (
+    SPARSE_MODES,
+    Attention,
+    Frame,
+)
 from tiling_core.ops.attention.fused_infer_attention_score.rules import (
     choice_faults,
     companion_dtype_faults,
@@ -38,7 +42,6 @@ _MAX_SIZE = 2**30
 _MAX_ELEMENTS = 2**62 - 1
 _MAX_HEADS = 2**24
 _LEAST_HEIGHT = 64
-_TREE_MASK = 9
 
 
 class Problem(NamedTuple):
@@ -76,7 +79,9 @@ def check(call: Call) -> tuple[Problem, Inferred]:
     if not (frame and heads and layouts.is_readable(call)):
         raise refusal(*call.faults)
     outputs = infer_outputs(call, frame, heads)
-    call.faults += _empty_faults(call, outputs) if is_empty else output_faults(call, frame, outputs)
+    call.faults += (
+        _empty_faults(call, frame, outputs) if is_empty else output_faults(call, frame, outputs)
+    )
     if call.faults:
         raise refusal(*call.faults)
     if attention:
@@ -97,13 +102,13 @@ def _is_empty(call: Call) -> bool:
     return bool(key and value and 0 in key.shape and 0 in value.shape)
 
 
-def _empty_faults(call: Call, inferred: Outputs) -> Iterator[Fault]:
+def _empty_faults(call: Call, frame: Frame, inferred: Outputs) -> Iterator[Fault]:
     """These few rules hold even where there is nothing to compute."""
-    query, lengths = call.inputs["query"], call.inputs.get(QUERY_LENGTHS)
-    if lengths and lengths.value == [] and call.attrs["input_layout"].startswith(("TND", "NTD")):
+    query, lengths = frame.query, call.inputs.get(QUERY_LENGTHS)
+    if lengths and frame.layout.packed and are_known(lengths) and lengths.elements == 0:
         yield shape_fault(lengths, "have a running total for each sequence, and at least one")
-    if call.attrs["sparse_mode"] == _TREE_MASK and "atten_mask" in call.inputs:
-        yield from choice_faults(call, "sparse_mode", range(5), "on this chip")
+    if call.attrs["sparse_mode"] == scope.TREE_MASK and "atten_mask" in call.inputs:
+        yield from choice_faults(call, "sparse_mode", SPARSE_MODES, "on this chip")
     for name, output in (call.outputs or {}).items():
         is_cleared = name == "attention_out" or (name in inferred and query.elements > 0)
         if is_cleared and (output.elements == 0) != (query.elements == 0):
@@ -119,10 +124,7 @@ def _check_scope(call: Call) -> None:
         faults = call.faults or kernel_faults(call)
         raise refusal(*faults) if faults else outside
     call.faults += companion_dtype_faults(call)
-    try:
-        _check_bounds(call)
-    except TilingError as error:
-        raise refusal(*call.faults) if call.faults else error from None
+    scope.check_within(call, _check_bounds)
 
 
 def _check_bounds(call: Call) -> None:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Declined
 from tiling_core.engines.attention.blocks import Blocks
+from tiling_core.engines.attention.costs import BY_BLOCKS
 from tiling_core.engines.attention.geometry import Geometry, Window
 from tiling_core.engines.attention.runs import RowOrder, run_starts
-from tiling_core.engines.attention.weights import weighed_rows
 from tiling_core.model.arith import ceil_div
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.attention.fused_infer_attention_score import scope
@@ -47,7 +47,6 @@ class Plan(NamedTuple):
     platform: Platform
     shape: Shape
     blocks: Blocks
-    trimmed: bool
     rows: int
     dealt: bool
     starts: list[tuple[int, int]]
@@ -85,6 +84,10 @@ def shape_of(attention: Attention) -> Shape:
     return Shape(geometry, lines, small, stacked, dense)
 
 
+def blocks_of(attention: Attention, shape: Shape) -> Blocks:
+    return Blocks(BY_BLOCKS, shape.geometry, shape.lines, attention.lengths.keys)
+
+
 def _block_size(attention: Attention, small: bool) -> tuple[int, int]:
     heads, queries = attention.heads, attention.lengths.query_extent
     if heads.rope or heads.joined:
@@ -117,8 +120,7 @@ def plan(problem: Problem, platform: Platform) -> Plan | Declined:
     shape = shape_of(attention)
     if attention.heads.latent:
         scope.check_rows(attention.frame, shape.lines, 1, shape.geometry.height)
-    rows, trimmed = weighed_rows(shape.geometry, shape.lines, attention.lengths.keys)
-    blocks = Blocks(shape.geometry, rows)
+    blocks = blocks_of(attention, shape)
     scope.check_limit(attention.frame, blocks.total_blocks, "live blocks", scope.MAX_BLOCKS)
     order, dealt = RowOrder(blocks), _is_dealt(attention, shape, platform)
     why_whole = "the rows are dealt" if dealt else _why_whole(attention, shape, cubes)
@@ -126,7 +128,6 @@ def plan(problem: Problem, platform: Platform) -> Plan | Declined:
         platform=platform,
         shape=shape,
         blocks=blocks,
-        trimmed=trimmed,
         rows=order.total,
         dealt=dealt,
         starts=[] if dealt else run_starts(blocks, order, cubes),

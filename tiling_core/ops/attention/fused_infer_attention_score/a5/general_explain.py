@@ -7,12 +7,12 @@ from tiling_core.declare.template import Readback, Shares
 from tiling_core.engines.attention.blocks import Blocks
 from tiling_core.engines.attention.readback import Stretch, grid_from, shares_from
 from tiling_core.engines.attention.runs import dealt_grid, dealt_loads
-from tiling_core.engines.attention.weights import weighed_rows
 from tiling_core.model.arith import MIB, ceil_div
 from tiling_core.model.wording import counted
 from tiling_core.ops.attention.fused_infer_attention_score.a5.check import Problem
 from tiling_core.ops.attention.fused_infer_attention_score.a5.general import (
     Plan,
+    blocks_of,
     resident_bytes,
     shape_of,
 )
@@ -54,8 +54,9 @@ def _describe_sharing(attention: Attention, plan: Plan) -> Iterator[str]:
         )
         return
     yield (
-        f"Each core gets a run of whole rows, of about {plan.blocks.total_blocks / cubes:.1f} "
-        f"blocks; that gives {counted(min(plan.cores, cubes), 'run')}."
+        f"Each core gets a run of whole rows, as near as may be to an even share of "
+        f"{plan.blocks.total_blocks / cubes:.1f} blocks. That occupies "
+        f"{counted(min(plan.cores, cubes), 'core')}."
     )
     if plan.shape.stacked and not kernel_stacks(attention, plan.shape):
         yield (
@@ -65,9 +66,7 @@ def _describe_sharing(attention: Attention, plan: Plan) -> Iterator[str]:
 
 
 def _blocks(attention: Attention) -> Blocks:
-    shape = shape_of(attention)
-    rows, _ = weighed_rows(shape.geometry, shape.lines, attention.lengths.keys)
-    return Blocks(shape.geometry, rows)
+    return blocks_of(attention, shape_of(attention))
 
 
 def _stretches(tiling: Readback) -> Iterator[Stretch]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Figures
+from tiling_core.engines.attention.costs import is_trimmed
 from tiling_core.model.arith import ceil_div, last_piece, round_up
 from tiling_core.ops.attention.fused_infer_attention_score.a5.general import Plan, Shape
 from tiling_core.ops.attention.fused_infer_attention_score.problem import (
@@ -78,7 +79,7 @@ def cores_of(figures: Figures) -> Cores | None:
         return Cores(plan.cores, plan.rows, rows_in_head)
     # Quirk: the rows are estimated from the blocks, as if each were as long as the longest.
     columns = ceil_div(lengths.kv_extent, geometry.width)
-    rows = sum(blocks.rows.head_blocks) // columns * geometry.kv_heads if columns else 0
+    rows = blocks.rows.blocks_before[-1] // columns * geometry.kv_heads if columns else 0
     rows_each, unused = ceil_div(rows, plan.cores), [0] * (TABLE_SIZE - plan.cores - 1)
     last_count = next(filter(None, reversed(blocks.rows.counts)), 0)
     return Cores(
@@ -104,6 +105,14 @@ def sparse_type(inputs: Inputs) -> int:
     if mask.ahead == 0:
         return _CAUSAL_TYPE
     return _DENSE_TYPE if not is_paged and mask.ahead >= lengths.kv_extent else _BAND_TYPE
+
+
+def repairs_lines(inputs: Inputs) -> bool:
+    geometry, head_lines = inputs.plan.shape.geometry, inputs.plan.shape.lines
+    pairs = zip(head_lines, inputs.call.lengths.keys, strict=True)
+    surpluses = [lines - keys * geometry.group for lines, keys in pairs if lines]
+    trimmed = surpluses and geometry.window and is_trimmed(geometry.window, max(surpluses))
+    return inputs.call.repairs_rows or bool(trimmed)
 
 
 def needs_clearing(figures: Figures) -> bool:

@@ -10,6 +10,7 @@ from tiling_core.ops.attention.fused_infer_attention_score.a5.general_fields imp
     cores_of,
     inputs_of,
     needs_clearing,
+    repairs_lines,
     sparse_type,
 )
 from tiling_core.ops.attention.fused_infer_attention_score.problem import ROPE_SIZE
@@ -136,12 +137,7 @@ _INPUTS = Struct(
         "1 for a cache of rank 3, 2 of rank 5",
         lambda i: key.page_layout(i.call),
     ),
-    Member(
-        UINT8,
-        "isRowInvalid",
-        "1 to zero wholly masked lines",
-        lambda i: i.call.repairs_rows or i.plan.trimmed,
-    ),
+    Member(UINT8, "isRowInvalid", "1 to zero wholly masked lines", repairs_lines),
     Member(UINT8, "isPostQuantPerChnl", _QUANTISED, 0),
     Member(UINT8, "isPostQuantBF16", _QUANTISED, 0),
     Member(

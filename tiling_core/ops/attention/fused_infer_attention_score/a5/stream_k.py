@@ -11,7 +11,6 @@ from tiling_core.engines.attention.division import Policy, Stop, best_division, 
 from tiling_core.engines.attention.geometry import block_cost
 from tiling_core.engines.attention.merging import Merge, assign_merges, assign_slots
 from tiling_core.engines.attention.readback import Stretch, grid_from, shares_from
-from tiling_core.engines.attention.rows import live_rows
 from tiling_core.model.arith import MIB
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -91,8 +90,7 @@ def _why_not(attention: Attention, platform: Platform) -> str:
 
 
 def _blocks(attention: Attention) -> Blocks:
-    geometry, lengths = attention.geometry(*block_size(attention)), attention.lengths
-    return Blocks(geometry, live_rows(geometry, lengths.queries, lengths.keys))
+    return attention.blocks(*block_size(attention))
 
 
 def _choose(blocks: Blocks, cubes: int) -> tuple[list[Stop], Choice]:
