@@ -41,8 +41,7 @@ def dearest(stops: Sequence[Stop]) -> int:
 def divide(blocks: Blocks, heads: range, cores: int, policy: Policy) -> Iterator[Stop]:
     """Let each core in turn take an even share of what is left.
 
-    A piece is taken if it ends no more than half of its last block past the core's limit. Upstream
-    takes heads, rows and then blocks one by one; here the piece that holds the limit is looked up.
+    Upstream takes heads, rows and then blocks one by one; here the piece at the limit is looked up.
     """
     expect_work(cores)
     splits, floor, forces = policy
@@ -59,11 +58,9 @@ def divide(blocks: Blocks, heads: range, cores: int, policy: Policy) -> Iterator
             break
         if limit >= end:
             head, row, start, end = blocks.row_at(limit)
-        low = limit - (limit - start) % costs[row] if splits else start
-        high = min(low + costs[row], end) if splits else end
-        slack = (last_costs[row] if high == end else costs[row]) // 2
-        is_forced = forces and low == point and high - slack > limit
-        reached = high if is_forced or high - slack <= limit else low
+        low, high, fits = _piece_at(limit, start, end, costs[row], last_costs[row], splits)
+        is_forced = forces and not fits and low == point
+        reached = high if fits or is_forced else low
         if reached == finish and not is_forced:
             break
         load = reached - point
@@ -84,6 +81,20 @@ def divide(blocks: Blocks, heads: range, cores: int, policy: Policy) -> Iterator
         position = (head, numbers[row], column) if on_live_row else (head, 0, 0)
         yield Stop(position, load, lines[row] if reached > start else 0)
     yield Stop((heads.stop, 0, 0), finish - point)
+
+
+def _piece_at(
+    limit: int, start: int, end: int, cost: int, last_cost: int, splits: bool
+) -> tuple[int, int, bool]:
+    """Give the two end points of the row, or its block, that holds a limit, and whether it fits.
+
+    It does if it ends no more than half of its last block past the limit.
+    """
+    if splits:
+        start = limit - (limit - start) % cost
+        if start + cost < end:
+            return start, start + cost, start + cost - cost // 2 <= limit
+    return start, end, end - last_cost // 2 <= limit
 
 
 def _free_cost(blocks: Blocks, head: int, next_head: int) -> int:

@@ -31,8 +31,8 @@ _ON_ARRAYS = Arithmetic(np.minimum, np.maximum, np.where)
 class Formulas(NamedTuple):
     """Both take the arithmetic, the geometry, and a sequence's two lengths.
 
-    `count_rows` gives the rows of a head. `measure` also takes a row's number, and gives whether it is
-    live, then its lines, its first and end columns, and the costs of a block and of its last.
+    `count_rows` gives the rows of a head. `measure` also takes a row's number, and gives whether it
+    is live, then its lines, its first and end columns, and the costs of a block and of its last.
     """
 
     count_rows: Callable[[Arithmetic, Geometry, Numbers, Numbers], Numbers]

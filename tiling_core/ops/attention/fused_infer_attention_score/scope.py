@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.scope import unbuilt
+from tiling_core.engines.attention.blocks import Blocks
 from tiling_core.engines.attention.rows import MAX_ROWS
 from tiling_core.model.errors import Fault, TilingError, refusal, refuse
 from tiling_core.model.tensors import Tensor, show_shape
@@ -18,7 +19,7 @@ from tiling_core.ops.attention.fused_infer_attention_score.signature import (
 
 NARROWED_ATTRS = ("num_heads", "num_key_value_heads", "sparse_mode", "inner_precise", "block_size")
 TREE_MASK = 9
-MAX_BLOCKS = 2**32 - 1
+_MAX_BLOCKS = 2**32 - 1
 
 _COVERED_INPUTS = frozenset({
     "query", "key", "value", "atten_mask", QUERY_LENGTHS, KV_LENGTHS, "block_table", "query_rope",
@@ -85,16 +86,20 @@ def check_one_mode(query_list: Tensor | None, kv_list: Tensor | None) -> None:
         raise unbuilt(f"{bare.pointer}/value", what)
 
 
-def check_limit(frame: Frame, count: int, what: str, most: int) -> None:
+def check_limit(source: Tensor, count: int, what: str, most: int) -> None:
     if count > most:
         message = (
-            f"query {show_shape(frame.query.shape)} with these heads and lengths makes {count} "
-            f"{what}, but this service's limit for one schedule is {most}"
+            f"{source.name} {show_shape(source.shape)} with these attributes and lengths makes "
+            f"{count} {what}, but this service's limit for one schedule is {most}"
         )
-        raise refuse("/inputs/query/shape", message, code="not_covered")
+        raise refuse(f"{source.pointer}/shape", message, code="not_covered")
 
 
 def check_rows(frame: Frame, lengths: Iterable[int], stacked: int, height: int) -> None:
     """Refuse too many rows before any is made; `stacked` heads share each."""
     rows = sum([(length * stacked + height - 1) // height for length in lengths])
-    check_limit(frame, rows, f"rows of {height} query lines", MAX_ROWS)
+    check_limit(frame.query, rows, f"rows of {height} query lines", MAX_ROWS)
+
+
+def check_blocks(frame: Frame, blocks: Blocks) -> None:
+    check_limit(frame.query, blocks.total_blocks, "live blocks", _MAX_BLOCKS)

@@ -63,6 +63,10 @@ def _cache_axes(frame: Frame, heads: Heads, size: int, known: bool) -> Sizes:
 def cache_faults(frame: Frame, heads: Heads, value_size: int, known: bool) -> Iterator[Fault]:
     """Hold key and value to the heads and to each other; a fault that they share is told once."""
     cache, key, value = frame.cache, frame.key, frame.value
+    if "D0" in cache.axes and heads.size % NZ_WIDTH:
+        rule = f"have rank 3 or 4: the query's head size {heads.size} is no multiple of {NZ_WIDTH}"
+        yield shape_fault(key, rule)
+        return
     key_shape = cache.shape(_cache_axes(frame, heads, heads.size, known))
     if value_size == heads.size:
         value_shape = key_shape
@@ -73,11 +77,11 @@ def cache_faults(frame: Frame, heads: Heads, value_size: int, known: bool) -> It
     counted_heads = f"{counted(heads.kv, 'KV head')} (num_key_value_heads, or num_heads for 0)"
     is_shared = key.shape == value.shape != key_shape
     if key.shape != key_shape:
-        why = f"there are {counted_heads} of the query's size {heads.size}"
+        why = f"it holds {counted_heads} of the query's size {heads.size}"
         if "B" in cache.axes:
             why += f", for the query's {counted(frame.axes['B'], 'sequence')}"
         if "D0" in cache.axes:
-            why += f", and D1 x D0 cuts a head into pieces of {NZ_WIDTH}"
+            why += f", as D1 pieces of {NZ_WIDTH}"
         yield _mismatch(key, cache, key_shape, f"{why}; so must value" if is_shared else why)
     if value.shape != value_shape and not is_shared:
         why = f"it is laid out as key is, with {counted_heads} of size {value_size}"

@@ -56,7 +56,7 @@ def plan(routed: Routed, platform: Platform) -> Plan:
     height, width = _block_size(attention, kernel, cubes)
     scope.check_rows(attention.frame, lengths.queries, attention.heads.group, height)
     blocks = attention.blocks(height, width)
-    scope.check_limit(attention.frame, blocks.total_blocks, "live blocks", scope.MAX_BLOCKS)
+    scope.check_blocks(attention.frame, blocks)
     if blocks.total_blocks:
         stops = best_division(blocks, cubes)
     else:

@@ -1,6 +1,5 @@
-"""The balanced tiler's struct, keys and launch."""
+"""The balanced tiler's struct and launch."""
 
-from itertools import product
 from typing import NamedTuple
 
 from tiling_core.declare.template import Figures, Launch
@@ -8,12 +7,16 @@ from tiling_core.model.arith import MIB, ceil_div, last_piece, round_up
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL
 from tiling_core.ops.attention.fused_infer_attention_score.a2.balanced import (
     ALIGNMENT,
-    FAST_GQA,
     GENERAL_GQA,
     MLA,
     PIECE_LINES,
     Plan,
     kv_extent,
+)
+from tiling_core.ops.attention.fused_infer_attention_score.a2.balanced_key import (
+    CACHE_DIGITS,
+    KEY,
+    kernel_for,
 )
 from tiling_core.ops.attention.fused_infer_attention_score.a2.route import Routed
 from tiling_core.ops.attention.fused_infer_attention_score.problem import (
@@ -23,64 +26,12 @@ from tiling_core.ops.attention.fused_infer_attention_score.problem import (
     Attention,
 )
 from tiling_core.ops.attention.fused_infer_attention_score.wording import graph_warnings
-from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import BOOL, FLOAT, INT32, UINT32, UINT64
 from tiling_core.wire.structs import Member, Source, Struct
 from tiling_core.wire.wires import Wire
 
-_KERNEL_DIGITS = {FAST_GQA: 3, GENERAL_GQA: 4, MLA: 5}
-_LAYOUT_DIGITS = {"BNSD": 0, "BSH": 1, "BSND": 1, "TND": 3, "NTD": 5}
-_PAGED_DIGITS = {"PA_BNBD": 0, "PA_BBH": 1, "PA_NZ": 2}
-_CACHE_DIGITS = _LAYOUT_DIGITS | _PAGED_DIGITS
-_MLA_TND_DIGIT = 2
-_DTYPE_TERMS = {"float16": 0, "bfloat16": 22220}
 _OUTPUT_LAYOUTS = {"BSH": 0, "BSND": 0, "BNSD": 1, "TND": 3, "NBSD": 4, "NTD": 5}
-_LOW_BLOCK = 128
 _CUBES, _VECTORS = (26,), (52,)
-
-
-class Kernel(NamedTuple):
-    """A `low` kernel is a GQA one for blocks of at most 128 lines."""
-
-    name: str
-    dtype: str
-    layout: str
-    cache: str
-    splits: bool
-    low: bool
-
-    @property
-    def key(self) -> int:
-        is_mla_tnd = self.name == MLA and self.layout == "TND"
-        layout = _MLA_TND_DIGIT if is_mla_tnd else _LAYOUT_DIGITS[self.layout]
-        switches = self.splits + 2 * (self.cache in _PAGED_DIGITS) + 4 * self.low
-        key = 10**17 + _KERNEL_DIGITS[self.name] * 10**15 + _CACHE_DIGITS[self.cache] * 10**7
-        return key + switches * 10**5 + _DTYPE_TERMS[self.dtype] + layout
-
-    @property
-    def meaning(self) -> str:
-        layout = "BSH or BSND" if self.layout == "BSH" else self.layout
-        cache = f"cache {self.cache}" if self.cache in _PAGED_DIGITS else "not paged"
-        flags = {"flash decoding": self.splits, "low blocks": self.low}
-        words = [self.name, self.dtype, layout, cache, *(word for word in flags if flags[word])]
-        return "balanced: " + ", ".join(words)
-
-    @property
-    def is_reachable(self) -> bool:
-        if self.name == MLA:
-            return not self.low and self.layout != "NTD"
-        if self.layout == "NTD" and self.name == GENERAL_GQA:
-            return False
-        return not (self.low and "T" in self.layout)
-
-
-_FLAG = (False, True)
-_ALL = (
-    Kernel(name, dtype, layout, cache, splits, low)
-    for name, dtype, layout in product(_KERNEL_DIGITS, _DTYPE_TERMS, ("BNSD", "BSH", "TND", "NTD"))
-    for cache, splits, low in product((layout, *_PAGED_DIGITS), _FLAG, _FLAG)
-)
-_KEY = PlainKey({kernel.key: kernel.meaning for kernel in _ALL if kernel.is_reachable})
 
 
 class _Fields(NamedTuple):
@@ -124,7 +75,7 @@ def _bypasses_l2(fields: _Fields) -> bool:
     heads, frame = fields.call.heads, fields.call.frame
     if heads.rope or heads.joined or fields.call.lengths.query_extent != 1 or heads.group > 64:
         return False
-    return _CACHE_DIGITS[frame.cache.name] == 0 or 10 * frame.key.elements >= 3 * fields.l2_bytes
+    return CACHE_DIGITS[frame.cache.name] == 0 or 10 * frame.key.elements >= 3 * fields.l2_bytes
 
 
 def _is_half_empty(fields: _Fields) -> bool:
@@ -323,25 +274,18 @@ STRUCT = Struct(
     zeroed=True,
     generic=True,
 )
-WIRE = Wire(_KEY, [STRUCT])
+WIRE = Wire(KEY, [STRUCT])
 
 
 def launch(routed: Routed, plan: Plan) -> Launch:
-    attention, frame = routed.attention, routed.attention.frame
-    kernel = Kernel(
-        name=plan.kernel,
-        dtype=frame.query.dtype,
-        layout=frame.layout.query.name,
-        cache=frame.cache.name,
-        splits=bool(plan.splits),
-        low=plan.kernel != MLA and plan.height <= _LOW_BLOCK,
-    )
+    attention = routed.attention
+    kernel = kernel_for(attention.frame, plan)
     warnings = graph_warnings(attention)
     if (kernel.name, kernel.layout, kernel.cache) == (GENERAL_GQA, "TND", "PA_NZ"):
         message = "no general GQA kernel is built for a TND query on a cache of rank 5"
         warnings.append(NO_PREBUILT_KERNEL.warning(message))
     return Launch(
-        key=_KEY.pack(kernel.key),
+        key=KEY.pack(kernel.key),
         block_dim=len(plan.stops) or plan.cubes,
         workspaces=[16 * MIB + plan.cubes * _core_bytes(attention, plan)],
         struct=STRUCT,

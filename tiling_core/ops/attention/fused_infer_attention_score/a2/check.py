@@ -95,7 +95,7 @@ def _check_bounds(call: Call) -> None:
 
 def _check_route(frame: Frame, heads: Heads, why_balanced: str, single: bool, call: Call) -> None:
     lines = heads.query * frame.axes["T" if frame.layout.packed else "S"]
-    scope.check_limit(frame, lines, "query lines", _MAX_QUERY_LINES)
+    scope.check_limit(frame.query, lines, "query lines", _MAX_QUERY_LINES)
     if not single:
         scope.check_one_mode(call.inputs.get(QUERY_LENGTHS), call.inputs.get(KV_LENGTHS))
     older = "which goes to the older IncreFlashAttention and PromptFlashAttention tilers"

@@ -149,7 +149,11 @@ def _check_bounds(call: Call) -> None:
 
 def _check_schedule_size(attention: Attention) -> None:
     frame, heads, lengths = attention.frame, attention.heads, attention.lengths
-    scope.check_limit(frame, lengths.batch * heads.query, "query heads in all", _MAX_HEADS)
-    scope.check_limit(frame, heads.group * lengths.query_extent, "lines in a KV head", UNLIMITED)
-    scope.check_limit(frame, lengths.kv_extent, "KV tokens in a sequence", UNLIMITED)
+    scope.check_limit(frame.query, lengths.batch * heads.query, "query heads in all", _MAX_HEADS)
+    scope.check_limit(
+        frame.query, heads.group * lengths.query_extent, "lines in a KV head", UNLIMITED
+    )
+    scope.check_limit(
+        frame.table or frame.key, lengths.kv_extent, "KV tokens in a sequence", UNLIMITED
+    )
     scope.check_rows(frame, lengths.queries, heads.group, _LEAST_HEIGHT)

@@ -121,7 +121,7 @@ def plan(problem: Problem, platform: Platform) -> Plan | Declined:
     if attention.heads.latent:
         scope.check_rows(attention.frame, shape.lines, 1, shape.geometry.height)
     blocks = blocks_of(attention, shape)
-    scope.check_limit(attention.frame, blocks.total_blocks, "live blocks", scope.MAX_BLOCKS)
+    scope.check_blocks(attention.frame, blocks)
     order, dealt = RowOrder(blocks), _is_dealt(attention, shape, platform)
     why_whole = "the rows are dealt" if dealt else _why_whole(attention, shape, cubes)
     return Plan(

@@ -57,7 +57,7 @@ def plan(problem: Problem, platform: Platform) -> Plan | Declined:
     if not attention.lengths.known:
         return Plan(platform)
     blocks = _blocks(attention)
-    scope.check_limit(attention.frame, blocks.total_blocks, "live blocks", scope.MAX_BLOCKS)
+    scope.check_blocks(attention.frame, blocks)
     if not blocks.total_blocks:
         return Plan(platform, blocks, stops=[Stop((blocks.heads.stop, 0, 0), 0)], slots=[0])
     stops, choice = _choose(blocks, platform.aic_cores)
