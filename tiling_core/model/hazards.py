@@ -50,6 +50,9 @@ EMPTY_LAUNCH = Hazard("empty_launch", "A core is launched although there are no 
 REQUEST_IGNORED = Hazard(
     "request_ignored", "The tiler accepts an input or attribute that then has no effect."
 )
+ATTR_IGNORED = Hazard(
+    "attr_ignored", "The tiler accepts an attribute's value, but tiles as if it had another."
+)
 
 # What the shared stages may say of any operator.
 COMMON_HAZARDS = (VALUE_WRAPPED, WORK_NOT_COVERED, OUTPUT_DIFFERS, BLOCK_DIM_ZERO)
