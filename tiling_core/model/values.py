@@ -74,11 +74,13 @@ def read_values(given: Sequence[Any], dtype: str, pointer: str, name: str) -> Se
             if type(item) is not int or not low <= item <= high:
                 return [_read_integer(item, dtype, pointer, name) for item in given]
         return given
-    if bool in map(type, given):
-        raise refuse(pointer, f"{name} is {dtype}, and true and false are values only for bool")
     # No tiler reads the content of the other dtypes (complex, or 8 bits and fewer).
-    wide = dtype if dtype in _FLOAT_FORMATS else "float64"
-    return [read_float(item, wide, pointer, name) for item in given]
+    wide, floats = dtype if dtype in _FLOAT_FORMATS else "float64", []
+    for item in given:
+        if type(item) is bool:
+            raise refuse(pointer, f"{name} is {dtype}, and true and false are values only for bool")
+        floats.append(read_float(item, wide, pointer, name))
+    return floats
 
 
 def _read_integer(item: float | str, dtype: str, pointer: str, name: str) -> int:

@@ -27,18 +27,19 @@ def wanted_for(attr: Attr) -> str:
 
 def read_attr(attr: Attr, pointer: str, value: Any) -> Any:
     name, kind, _, _, choices = attr
-    if type(value) not in _TYPES[kind][0]:
+    types = _TYPES[kind][0]
+    if type(value) not in types:
         value = check_attr(value, pointer)
-    if type(value) not in _TYPES[kind][0] or (choices and value not in choices):
+    if type(value) not in types or (choices and value not in choices):
         raise refuse(pointer, f"{name} is {quote(value)}, but must be {wanted_for(attr)}", choices)
-    if kind == "int" and not INT64_MIN <= value <= INT64_MAX:
-        message = f"{name} is {quote(value)}, but must be from {INT64_MIN} to {INT64_MAX}"
-        raise refuse(pointer, message)
+    if choices or kind == "bool" or (kind == "int" and INT64_MIN <= value <= INT64_MAX):
+        return value
     if kind == "float":
         return read_float(value, "float32", pointer, name)
-    if kind == "string" and not choices:
-        return check_string(value, pointer)
-    return _read_items(attr, pointer, value) if type(value) is list else value
+    if kind == "int":
+        message = f"{name} is {quote(value)}, but must be from {INT64_MIN} to {INT64_MAX}"
+        raise refuse(pointer, message)
+    return check_string(value, pointer) if kind == "string" else _read_items(attr, pointer, value)
 
 
 def _read_items(attr: Attr, pointer: str, items: list[Any]) -> list[Any]:

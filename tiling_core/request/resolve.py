@@ -6,6 +6,7 @@ that, for a request that has been refused.
 
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from tiling_core.declare.call import Call
@@ -14,7 +15,7 @@ from tiling_core.declare.operator import Operator
 from tiling_core.declare.signature import Attr, Port
 from tiling_core.model.catalog import CANN_VERSION
 from tiling_core.model.errors import MAX_ERRORS, Fault, TilingError, refuse, unknown_name
-from tiling_core.model.platforms import all_platforms, resolve_platform
+from tiling_core.model.platforms import Platform, resolve_platform
 from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import nearest, quote
 from tiling_core.request.attrs import read_attr, wanted_for
@@ -34,10 +35,7 @@ def resolve(op: Operator, request: Request) -> Call:
     inputs, outputs, attrs = request.get("inputs"), request.get("outputs"), request.get("attrs")
     if not (type(inputs) in _BY_NAME and type(outputs) in _BY_NAME and type(attrs) in _BY_NAME):
         return resolve(op, check_form(request))
-    signature, given = op.signature, request.get("platform")
-    platform = (type(given) is str and all_platforms().get(given)) or resolve_platform(
-        check_platform(given, "/platform")
-    )
+    signature, platform = op.signature, _read_platform(request.get("platform"))
     call = Call(op.name, platform, signature.defaults.copy())
     if not _USUAL_FIELDS.issuperset(request):
         _read_switches(call, request)
@@ -63,6 +61,23 @@ def resolve(op: Operator, request: Request) -> Call:
     if len(call.attrs) < len(signature.attrs):
         _report_missing_attrs(call, signature.attrs_by_name)
     return call
+
+
+def _read_platform(given: Any) -> Platform:
+    try:
+        return _named_platform(given) if type(given) is str else _changed_platform(**given)
+    except TypeError:
+        return resolve_platform(check_platform(given, "/platform"))
+
+
+@lru_cache(maxsize=256)
+def _named_platform(name: str) -> Platform:
+    return resolve_platform(check_platform(name, "/platform"))
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _changed_platform(**fields: object) -> Platform:
+    return resolve_platform(check_platform(fields, "/platform"))
 
 
 def _read_switches(call: Call, request: Request) -> None:
@@ -108,12 +123,12 @@ def _read_ports(
     lists: dict[str, list[Tensor]],
 ) -> None:
     for name, fields in given.items():
-        if name not in ports:
+        if (known := ports.get(name)) is None:
             _note_unknown(call, f"/{what}s", what, name, list(ports))
             continue
         if fields is None:
             continue
-        port, pointer = ports[name]
+        port, pointer = known
         try:
             if not port.many:
                 tensors[name] = read_tensor(op, port, pointer, fields)

@@ -21,13 +21,18 @@ _NUMBERS = frozenset({int, float})
 def read_tensor(op: Operator, port: Port, pointer: str, given: Any) -> Tensor:
     """Nearly every tensor is a canonical dtype with a shape or with numbers: read that at once."""
     if type(given) is dict and type(dtype := given.get("dtype")) is str and dtype in BITS:
-        shape, value = given.get("shape"), given.get("value")
-        fields = 1 + (shape is not None) + (value is not None)
-        if len(given) == fields and (shape is None or _is_real_shape(shape)):
-            if value is None and shape is not None:
-                return Tensor(pointer, tuple(shape), dtype)
-            if type(value) in _NUMBERS or _are_numbers(value):
-                return _with_value(Tensor(pointer, (), dtype), shape, value)
+        shape = given.get("shape")
+        if type(shape) is list and len(shape) <= MAX_RANK:
+            for length in shape:
+                if type(length) is not int or not 0 <= length <= INT64_MAX:
+                    break
+            else:
+                if len(given) == 2:
+                    return Tensor(pointer, tuple(shape), dtype)
+                if len(given) == 3 and _are_numbers(value := given.get("value")):
+                    return _with_value(Tensor(pointer, (), dtype), port, shape, value)
+        elif len(given) == 2 and _are_numbers(value := given.get("value")):
+            return _with_value(Tensor(pointer, (), dtype), port, None, value)
     if type(given) is list:
         message = f"{port.name} is a list, but {op.name} takes one tensor there"
         raise refuse(pointer, message)
@@ -58,17 +63,10 @@ def read_list(op: Operator, port: Port, pointer: str, given: Any) -> list[Tensor
     return tensors
 
 
-def _is_real_shape(shape: object) -> bool:
-    if not (type(shape) is list or type(shape) is tuple) or len(shape) > MAX_RANK:
-        return False
-    for length in shape:  # noqa: SIM110 (a generator would take three times as long)
-        if type(length) is not int or not 0 <= length <= INT64_MAX:
-            return False
-    return True
-
-
 def _are_numbers(value: object) -> bool:
-    return type(value) is list and _NUMBERS.issuperset(map(type, value))
+    if type(value) is list:
+        return _NUMBERS.issuperset(map(type, value))
+    return type(value) in _NUMBERS
 
 
 def _read_fields(op: Operator, port: Port, pointer: str, fields: Mapping[str, Any]) -> Tensor:
@@ -83,7 +81,7 @@ def _read_fields(op: Operator, port: Port, pointer: str, fields: Mapping[str, An
             "tiling is made for the real sizes, not for a dynamic shape",
         )
     if "value" in fields:
-        _with_value(tensor, shape, fields["value"])
+        _with_value(tensor, port, shape, fields["value"])
     elif shape is None:
         message = f'{tensor.name} needs a "shape" ([] for a scalar), or a "value" to take it from'
         raise refuse(f"{pointer}/shape", message)
@@ -100,7 +98,7 @@ def _read_fields(op: Operator, port: Port, pointer: str, fields: Mapping[str, An
     return tensor
 
 
-def _with_value(tensor: Tensor, shape: list[int] | None, value: Any) -> Tensor:
+def _with_value(tensor: Tensor, port: Port, shape: list[int] | None, value: Any) -> Tensor:
     items, pointer = value if type(value) is list else (value,), f"{tensor.pointer}/value"
     if shape is not None and math.prod(shape) != len(items):
         raise refuse(
@@ -109,7 +107,7 @@ def _with_value(tensor: Tensor, shape: list[int] | None, value: Any) -> Tensor:
             f"holds {quote(math.prod(shape))}; the two must agree, or leave the shape out",
         )
     tensor.shape = (len(items),) if shape is None else tuple(shape)
-    tensor.value = read_values(items, tensor.dtype, pointer, tensor.name)
+    tensor.value = read_values(items, tensor.dtype, pointer, port.name)
     return tensor
 
 

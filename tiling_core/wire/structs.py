@@ -10,13 +10,13 @@ import math
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice, repeat
-from operator import attrgetter
+from itertools import accumulate, chain, islice, pairwise, repeat
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 from tiling_core.model.arith import f32, one_nan, round_up
 from tiling_core.model.values import spell_float
-from tiling_core.wire.scalars import FLOAT, Scalar, run_of
+from tiling_core.wire.scalars import Scalar, run_of
 
 Decoded = dict[str, Any]
 # A path of attributes such as "plan.split.cores", a constant, or a function.
@@ -130,11 +130,13 @@ class Struct:
         return bytes(buffer), wrapped
 
     def format_of(self, members: Iterable[Member]) -> struct.Struct:
-        """Give one format for some of the single numbers, which skips what lies between them."""
+        """Give one format for some numbers and arrays of them, which skips what lies between."""
         layout, end = "<", 0
         for member in members:
             assert isinstance(member.type, Scalar)
-            layout += f"{self.offsets[member.name] - end}x{member.type.code}"
+            layout += (
+                f"{self.offsets[member.name] - end}x{math.prod(member.dims)}{member.type.code}"
+            )
             end = self.offsets[member.name] + member.size
         return struct.Struct(layout)
 
@@ -145,24 +147,30 @@ class Struct:
 
     @cached_property
     def _write(self) -> _Writer:
-        sourced = [member for member in self.members if member.name in self.getters]
-        numbers = [member for member in sourced if _is_number(member) and member.source != 0]
-        pack_into, getters = self.format_of(numbers).pack_into, self.getters
-        source, number_getters = self.source, [getters[member.name] for member in numbers]
-        compounds = [
-            (getters[member.name], self.offsets[member.name], _writer(member.type, member.dims))
+        """Most members are integers at a path: one call gets them all, and one packs them."""
+        sourced = [m for m in self.members if m.name in self.getters and m.source != 0]
+        plain = [m for m in sourced if _is_integer(m) and not m.dims and isinstance(m.source, str)]
+        plain = plain if len(plain) > 1 else []
+        get_plain = attrgetter(*(str(member.source) for member in plain)) if plain else None
+        source, pack_plain = self.source, self.format_of(plain).pack_into
+        others = [
+            (
+                self.getters[member.name],
+                self.offsets[member.name],
+                _writer(member.type, member.dims),
+            )
             for member in sourced
-            if not _is_number(member)
+            if member not in plain
         ]
 
         def write(buffer: bytearray, start: int, figures: object) -> None:
             if source:
                 figures = source(figures)
-            if number_getters:
-                values = [0 if (value := get(figures)) is None else value for get in number_getters]
-                # First, because the gaps in this format zero the arrays and nested structs.
-                pack_into(buffer, start, *values)
-            for get, offset, write_member in compounds:
+            if get_plain:
+                values = get_plain(figures)
+                # First, because the gaps in this format zero the other members.
+                pack_plain(buffer, start, *([v or 0 for v in values] if None in values else values))
+            for get, offset, write_member in others:
                 if (value := get(figures)) is not None:
                     write_member(buffer, start + offset, value)
 
@@ -170,38 +178,47 @@ class Struct:
 
     @cached_property
     def _read(self) -> _Reader:
+        """One call unpacks the integers and their flat arrays; the rest have their own readers."""
         shown = [member for member in self.members if member.shown]
-        numbers = [member for member in shown if _is_number(member)]
-        names, unpack_from = [m.name for m in numbers], self.format_of(numbers).unpack_from
-        floats = [m.name for m in numbers if isinstance(m.type, Scalar) and m.type.is_float]
+        plain = [member for member in shown if _is_integer(member) and len(member.dims) < 2]
+        names, unpack_from = [member.name for member in plain], self.format_of(plain).unpack_from
+        group = _grouper(plain)
         in_order: Decoded = dict.fromkeys(member.name for member in shown)
-        compounds = [
+        others = [
             (member.name, self.offsets[member.name], _reader(member.type, member.dims))
             for member in shown
-            if not _is_number(member)
+            if not _is_integer(member) or len(member.dims) > 1
         ]
 
         def read(data: bytes, start: int) -> Decoded:
-            values = in_order.copy()
-            values.update(zip(names, unpack_from(data, start), strict=True))
-            for name in floats:
-                values[name] = spell_float(values[name])
-            for name, offset, read_member in compounds:
+            numbers, values = unpack_from(data, start), in_order.copy()
+            values.update(zip(names, group([*numbers]) if group else numbers))  # noqa: B905
+            for name, offset, read_member in others:
                 values[name] = read_member(data, start + offset)
             return values
 
-        def read_integers(data: bytes, start: int) -> Decoded:
-            return dict(zip(names, unpack_from(data, start), strict=True))
-
-        return read if compounds or floats else read_integers
+        return read
 
 
 # For a launch that has no tiling data at all.
 NO_DATA = Struct("")
 
 
-def _is_number(member: Member) -> bool:
-    return isinstance(member.type, Scalar) and not member.dims
+def _is_integer(member: Member) -> bool:
+    return isinstance(member.type, Scalar) and not member.type.is_float
+
+
+def _grouper(members: Sequence[Member]) -> Callable[[list[int]], Sequence[Any]] | None:
+    """Give what turns a flat list into these members' values, if any of them is an array."""
+    if not any(member.dims for member in members):
+        return None
+    starts = [*accumulate((math.prod(member.dims) for member in members), initial=0)]
+    places = (
+        slice(*ends) if m.dims else ends[0]
+        for m, ends in zip(members, pairwise(starts), strict=True)
+    )
+    # With one place, an itemgetter would give the value itself and not a tuple of it.
+    return itemgetter(*places, slice(0))
 
 
 def _getter(member: Member) -> _Getter | None:
@@ -211,23 +228,21 @@ def _getter(member: Member) -> _Getter | None:
         return (lambda figures: figures) if is_group else None
     if isinstance(source, int):
         return lambda _: source
-    get: _Getter = attrgetter(source) if isinstance(source, str) else source
-    if member.type is FLOAT and not member.dims:
-        return lambda figures: one_nan(get(figures))
-    return get
+    return attrgetter(source) if isinstance(source, str) else source
 
 
 def _writer(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Writer:
-    if isinstance(kind, Struct) and not dims:
-        return kind._write
+    if not dims:
+        return kind._write if isinstance(kind, Struct) else _number_writer(kind)
     if isinstance(kind, Scalar) and len(dims) == 1:
-        code, is_float = kind.code, kind.is_float
+        code, is_float, (most,) = kind.code, kind.is_float, dims
 
         def write_numbers(buffer: bytearray, start: int, items: Sequence[Any]) -> None:
-            if len(items) > dims[0]:
-                raise IndexError(f"{len(items)} items for an array of {dims[0]}")
-            numbers = map(one_nan, items) if is_float else items
-            run_of(code, len(items)).pack_into(buffer, start, *numbers)
+            if (count := len(items)) > most:
+                raise IndexError(f"{count} items for an array of {most}")
+            run_of(code, count).pack_into(
+                buffer, start, *(map(one_nan, items) if is_float else items)
+            )
 
         return write_numbers
     write_item, stride = _writer(kind, dims[1:]), kind.size * math.prod(dims[1:])
@@ -243,16 +258,27 @@ def _writer(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Writer:
     return write_items
 
 
+def _number_writer(kind: Scalar) -> _Writer:
+    pack_into = run_of(kind.code, 1).pack_into
+    if kind.is_float:
+        return lambda buffer, start, value: pack_into(buffer, start, one_nan(value))
+    return pack_into
+
+
 def _reader(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Reader:
-    if isinstance(kind, Struct) and not dims:
-        return kind._read
+    if not dims:
+        return kind._read if isinstance(kind, Struct) else kind.read
     if isinstance(kind, Scalar) and len(dims) == 1:
         unpack_from = run_of(kind.code, dims[0]).unpack_from
         if kind.is_float:
             return lambda data, start: [*map(spell_float, unpack_from(data, start))]
         return lambda data, start: [*unpack_from(data, start)]
+    size = kind.size * math.prod(dims)
+    if isinstance(kind, Scalar) and len(dims) == 2 and size and not kind.is_float:
+        rows_of = run_of(kind.code, dims[1]).iter_unpack
+        return lambda data, start: [*map(list, rows_of(data[start : start + size]))]
     read_item, stride = _reader(kind, dims[1:]), kind.size * math.prod(dims[1:])
-    offsets = range(0, dims[0] * stride, stride)
+    offsets = [row * stride for row in range(dims[0])]
     return lambda data, start: [read_item(data, start + offset) for offset in offsets]
 
 
