@@ -3,7 +3,7 @@
 from http import HTTPStatus
 from typing import Any
 
-from app.settings import ENV_PREFIX
+from app import ENV_PREFIX
 from tiling_core import TilingError
 from tiling_core.model.errors import refuse
 

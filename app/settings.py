@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from app import ENV_PREFIX
 from tiling_core.model.arith import MIB
 
-ENV_PREFIX = "ASCEND_TILING_"
 _DEFAULT_PORT = 8000
 
 

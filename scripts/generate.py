@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from app import operations
+from app import ENV_PREFIX, operations
 from app.openapi import document
 from app.problems import PROBLEMS
 from app.schemas import ExplainOptions
-from app.settings import ENV_PREFIX, Settings
+from app.settings import Settings
 from tiling_core.model.hazards import COMMON_HAZARDS, Hazard
 from tiling_core.request.registry import all_operators, find_operator
 

@@ -5,9 +5,10 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
+from app import ENV_PREFIX
 from app.cli.common import given
 from app.cli.streams import UnusableError
-from app.settings import ENV_PREFIX, Settings
+from app.settings import Settings
 
 
 @click.command()
