@@ -7,7 +7,7 @@ import click
 
 from app.cli import streams
 
-_COMMANDS = ("batch", "decode", "explain", "ops", "platforms", "serve", "sweep", "tile")
+_COMMANDS = ("batch", "decode", "explain", "ops", "platforms", "profile", "serve", "sweep", "tile")
 
 
 class _Program(click.Group):

@@ -1,6 +1,6 @@
 """One module for each group of routes."""
 
-from app.routes import batch, discover, docs, inspect, sweep, tiling, toolkit
+from app.routes import batch, discover, docs, inspect, profile, sweep, tiling, toolkit
 
 # Tried in this order, so the busiest comes first.
 ROUTERS = (
@@ -8,6 +8,7 @@ ROUTERS = (
     toolkit.router,
     batch.router,
     sweep.router,
+    profile.router,
     inspect.router,
     discover.router,
     docs.router,

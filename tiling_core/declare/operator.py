@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import Request
+from tiling_core.declare.recorded import Rule
 from tiling_core.declare.signature import Port, Row, Signature
 from tiling_core.declare.template import Problem, Template
 from tiling_core.model.dtypes import BITS
@@ -50,7 +51,8 @@ class Operator:
     """`notes` adds Markdown to the one-line `summary`; `examples` are working requests, by title.
 
     CANN also runs it on the `closed` families, with a closed tiler, and on the `unbuilt` ones, with
-    an open tiler that is not covered here.
+    an open tiler that is not covered here. `deduce` proposes the attributes and constants of a
+    launch that a profile recorded.
     """
 
     name: str
@@ -61,6 +63,7 @@ class Operator:
     tilers: Sequence[Tiler[Any]]
     closed: Sequence[str] = ()
     unbuilt: Sequence[str] = ()
+    deduce: Sequence[Rule] = ()
     examples: Mapping[str, Request]
 
     def __post_init__(self) -> None:

@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from tiling_core.declare.examples import A5_PART
 from tiling_core.declare.operator import Group, Operator, Tiler
+from tiling_core.declare.recorded import NAMED_RULES
 from tiling_core.declare.signature import Attr, AttrType, Port, Signature
 from tiling_core.wire.keys import PackedKey, Param, number
 
@@ -69,6 +70,8 @@ class Record:
     "reduction=mean,weight=absent": an attribute gives its value, an optional input `given` or
     `absent`, and a required one `single` or `tensor`. Without it, the operator's code chooses.
 
+    `deduce` names, for an attribute or an input's value, the rule that finds it in a profile.
+
     `examples` are requests by title, on an Ascend950 unless they say otherwise. In the file,
     `every_row` holds the values that the rows share.
     """
@@ -90,6 +93,7 @@ class Record:
     variant_from: list[str] = field(default_factory=list)
     key_fields: list[KeyField] = field(default_factory=list)
     unbuilt: list[str] = field(default_factory=list)
+    deduce: dict[str, str] = field(default_factory=dict)
     examples: dict[str, dict[str, Any]]
     rows: Sequence[RowRecord]
 
@@ -104,6 +108,8 @@ class Record:
         for sources in self.infer_from.values():
             self.check_names("infer_from", sources, required)
         self.check_names("variant_from", self.variant_from, self.inputs | self.attrs)
+        self.check_names("deduce", self.deduce, [*self.reads, *self.attrs])
+        self.check_names("deduce", self.deduce.values(), NAMED_RULES)
         if self.variant_from:
             self._check_variants()
 
@@ -189,6 +195,7 @@ class Record:
             signature=signature,
             tilers=tilers,
             unbuilt=self.unbuilt,
+            deduce=[NAMED_RULES[rule](name) for name, rule in self.deduce.items()],
             examples={title: {"platform": A5_PART} | each for title, each in self.examples.items()},
         )
 

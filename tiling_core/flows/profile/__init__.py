@@ -1,0 +1,1 @@
+"""The launches that a profiler recorded on an NPU, each tiled from its shapes."""

@@ -1,0 +1,163 @@
+"""From a recorded launch to a request: what the shapes settle, and what has to be assumed."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, Literal, NamedTuple
+
+from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import Assumed
+from tiling_core.flows.profile.reader import NOT_REPORTED, Group
+from tiling_core.flows.profile.slots import Placement, Slots, placements, read_slots
+from tiling_core.flows.profile.trials import MOST_TRIALS, Fit, Launch, Trial, plain
+from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.wording import counted, listed, quote
+from tiling_core.request.pipeline import Tiling, run
+
+Status = Literal["tiled", "not_covered", "needs_more", "refused"]
+
+_OUTSIDE = ("not_covered", "no_kernel")
+
+
+class Finding(NamedTuple):
+    """A launch has a `tiling` or a `reason`."""
+
+    status: Status
+    reason: str = ""
+    request: dict[str, Any] | None = None
+    assumed: Sequence[str] = ()
+    tiling: Tiling | None = None
+
+
+def deduce(op: Operator, platform: str, group: Group) -> Finding:
+    try:
+        inputs, outputs = read_slots(group.inputs, group.outputs)
+        if not inputs and op.signature.required_inputs:
+            return Finding("needs_more", "the profiler reported no tensors for this launch")
+        launch = _launch(op, platform, inputs, outputs)
+    except TilingError as error:
+        status: Status = "not_covered" if error.code in _OUTSIDE else "refused"
+        return Finding(status, f"line {group.line}: {error}")
+    trials = [*islice(launch.trials(), MOST_TRIALS)]
+    best = _best(launch, trials)
+    if not best and not any(map(_is_outside, trials)):
+        best = _best(launch, [*launch.variations(trials[0])])
+    if not best:
+        return _failure(launch, min(trials, key=_distance))
+    chosen, tiling = next((each for each in best if _runs_as(each[1], group)), best[0])
+    # What is not covered may have been the real launch, too.
+    rivals = [trial for trial, _ in best] + [*filter(_is_outside, trials)]
+    assumed = [
+        *_of_tensors(launch, chosen, rivals, group),
+        *_of_values(op, chosen, rivals, is_exhaustive=len(trials) < MOST_TRIALS),
+        *_of_switches(tiling, chosen),
+    ]
+    return Finding("tiled", request=chosen.request, assumed=assumed, tiling=tiling)
+
+
+def _launch(op: Operator, platform: str, inputs: Slots, outputs: Slots) -> Launch:
+    ports = op.signature.inputs
+    if not (placed := [*placements(ports, inputs)]):
+        names = listed((port.name for port in ports), "and")
+        message = (
+            f"the file has {counted(len(inputs), 'input')}, but {op.name} takes {names}, and they "
+            "cannot be matched; another release may declare it otherwise"
+        )
+        raise refuse("", message)
+    made = next(placements(op.signature.outputs, outputs), Placement({}, []))
+    return Launch(op, platform, placed, made)
+
+
+def _best(launch: Launch, trials: Sequence[Trial]) -> list[tuple[Trial, Tiling]]:
+    """Other outputs than the inferred ones only earn a warning, if nothing unknown shapes them."""
+    fit = min((trial.fit for trial in trials), default=Fit.REFUSED)
+    if fit == Fit.OTHER_SHAPES and _shaping_names(launch.op):
+        return []
+    fitting = (trial for trial in trials if trial.fit == fit)
+    return [(trial, trial.outcome) for trial in fitting if isinstance(trial.outcome, Tiling)]
+
+
+def _shaping_names(op: Operator) -> list[str]:
+    attrs = [attr.name for attr in op.signature.attrs if attr.type != "float"]
+    return attrs + [port.name for port in op.signature.inputs if port.reads_value]
+
+
+def _runs_as(tiling: Tiling, group: Group) -> bool:
+    return tiling.launch.block_dim == group.block_dim
+
+
+def _is_outside(trial: Trial) -> bool:
+    return isinstance(trial.outcome, TilingError) and trial.outcome.code == "not_covered"
+
+
+def _lacks_something(error: TilingError) -> bool:
+    pointers = (item["pointer"].split("/") for item in error.errors)
+    return any(parts[1:2] == ["attrs"] or parts[3:4] == ["value"] for parts in pointers)
+
+
+def _distance(trial: Trial) -> int:
+    """Rank failures by how far they got: a wrong placement fails on its dtypes, at the start."""
+    if isinstance(trial.outcome, Tiling):
+        return 1
+    return {"not_covered": 0, "no_kernel": 3}.get(trial.outcome.code, 2)
+
+
+def _failure(launch: Launch, trial: Trial) -> Finding:
+    error, assumed = trial.outcome, [*trial.placement.assumptions()]
+    assumed += (_unrecorded(name, plain(value)) for name, value in trial.candidate.items())
+    if isinstance(error, Tiling):
+        names = listed(_shaping_names(launch.op))
+        reason = f"no value that was tried for {names} gives the recorded outputs"
+        return Finding("needs_more", reason, trial.request, assumed)
+    reason = "; ".join(item["message"] for item in error.errors)
+    if error.code != "no_kernel" and _lacks_something(error):
+        return Finding("needs_more", reason, trial.request, assumed)
+    status: Status = "not_covered" if error.code in _OUTSIDE else "refused"
+    return Finding(status, reason, trial.request, assumed)
+
+
+def _unrecorded(name: str, value: object) -> str:
+    return f"{name} is not recorded; {quote(value)} is used"
+
+
+def _of_tensors(
+    launch: Launch, chosen: Trial, rivals: Sequence[Trial], group: Group
+) -> Iterator[str]:
+    placement = chosen.placement
+    if any(rival.placement.names != placement.names for rival in rivals):
+        names = listed(placement.names, "and")
+        yield f"the file does not say which inputs it shows; they are taken as {names}"
+    yield from placement.assumptions()
+    yield from launch.outputs.assumptions()
+    if group.inputs.formats == NOT_REPORTED:
+        yield _unrecorded("the inputs' format", "ND")
+    if launch.op.signature.outputs and not launch.outputs.tensors:
+        yield "the outputs are not all recorded; they are inferred"
+
+
+def _of_values(
+    op: Operator, chosen: Trial, rivals: Sequence[Trial], is_exhaustive: bool
+) -> Iterator[str]:
+    for name, value in chosen.candidate.items():
+        if name not in op.signature.attrs_by_name and name not in chosen.placement.tensors:
+            continue
+        if isinstance(value, Assumed) or not is_exhaustive:
+            yield _unrecorded(name, plain(value))
+        elif others := [r for r in rivals if plain(r.candidate.get(name, value)) != value]:
+            other = quote(plain(others[0].candidate[name]))
+            yield f"{_unrecorded(name, value)}, though the shapes also allow {other}"
+    for attr in op.signature.attrs:
+        if attr.name not in chosen.candidate:
+            yield _unrecorded(attr.name, attr.default)
+    for port in op.signature.inputs:
+        if port.reads_value and port.name in chosen.placement.tensors.keys() - chosen.candidate:
+            yield f"the content of {port.name} is not recorded; it is tiled as unknown to the host"
+
+
+def _of_switches(tiling: Tiling, chosen: Trial) -> Iterator[str]:
+    """Few tilers heed the switch, so it is listed only where it changes this launch."""
+    try:
+        other = run(tiling.op, chosen.request | {"deterministic": True})
+    except TilingError:
+        other = None
+    if not other or (other.launch, other.data) != (tiling.launch, tiling.data):
+        yield _unrecorded("deterministic", False)
