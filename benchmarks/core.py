@@ -1,4 +1,4 @@
-"""`tile()` in process: each engine, the attention scheduler, and the reduction's searches."""
+"""`tile()` in process: how the schedulers grow, and the searches' slowest cases."""
 
 import random
 import statistics
@@ -8,14 +8,14 @@ from functools import partial
 from itertools import accumulate
 from typing import Any
 
-from benchmarks.common import GROUPS, Case, accepted, alternate, at_most, heading, report
+from benchmarks.common import Case, accepted, alternate, at_most, heading
 from tiling_core import tile
+from tiling_core.declare.examples import A2_PART, A5_PART, constant, request, tensor
 
-_ROWS = {
-    **GROUPS,
-    "elementwise family": "Elementwise",
-    "reduction family": "Reductions",
-    "FlashAttnMetadata": "FlashAttnMetadata",
+_SEARCHES = {
+    "Reductions": 20,
+    **dict.fromkeys(("CubeTiling", "MatMulV3", "BatchMatMulV3", "TransposeBatchMatMul"), 100),
+    **dict.fromkeys(("GroupedMatmul", "QuantBatchMatmulV3"), 100),
 }
 
 
@@ -26,18 +26,10 @@ def _microseconds(cases: Sequence[Case]) -> float:
     return 1e6 * (time.perf_counter() - start) / len(cases)
 
 
-def engines(rounds: int) -> None:
-    heading("tile(), with decoded: the mean over the accepted vectors")
-    sides = [partial(_microseconds, accepted(file)) for file in _ROWS.values()]
-    for name, times in zip(_ROWS, alternate(sides, rounds), strict=True):
-        report(name, f"{min(times):.0f} us")
-
-
 def _schedule(attrs: dict[str, Any], **lengths: list[int]) -> Case:
     inputs = {name: {"dtype": "int32", "value": value} for name, value in lengths.items()}
     attrs = {"num_heads_q": 32, "num_heads_kv": 8, "head_dim": 128, **attrs}
-    request = {"platform": "Ascend950PR_9589", "inputs": inputs, "attrs": attrs}
-    return {"op": "FlashAttnMetadata", "request": request}
+    return {"op": "FlashAttnMetadata", "request": request(A5_PART, inputs, **attrs)}
 
 
 def _prefill(scale: int) -> Case:
@@ -78,11 +70,41 @@ def scheduler(rounds: int) -> None:
         at_most("  with ten times the tokens", tenfold / once, 10, f"{tenfold:.0f} us")
 
 
-def reductions(rounds: int) -> None:
-    heading("The reduction's searches")
-    sides = [partial(_microseconds, [case]) for case in accepted("Reductions")]
-    times = [*map(min, alternate(sides, rounds))]
-    slowest, median = max(times), statistics.median(times)
-    at_most(
-        "slowest vector over the median", slowest / median, 20, f"{slowest:.0f} us, {median:.0f} us"
-    )
+def _serving(platform: str, sequences: int, new: int, cached: int) -> Case:
+    """Give a paged call of FusedInferAttentionScore, with Qwen3-8B's heads."""
+    cache = tensor("bfloat16", 65536, 128, 1024)
+    inputs = {
+        "query": tensor("bfloat16", sequences * new, 32, 128),
+        "key": cache,
+        "value": cache,
+        "atten_mask": tensor("int8", 2048, 2048),
+        "actual_seq_lengths": constant("int64", [new * n for n in range(1, sequences + 1)]),
+        "actual_seq_lengths_kv": constant("int64", [new + cached] * sequences),
+        "block_table": tensor("int32", sequences, 1024),
+    }
+    attrs = {"num_heads": 32, "num_key_value_heads": 8, "input_layout": "TND", "sparse_mode": 3}
+    call = request(platform, inputs, **attrs, inner_precise=0, block_size=128)
+    return {"op": "FusedInferAttentionScore", "request": call}
+
+
+def attention(rounds: int) -> None:
+    heading("FusedInferAttentionScore: the time for ten times the size")
+    for part in (A2_PART, A5_PART):
+        for name, small, large in (
+            ("tokens, from 8,192", (1, 8192, 0), (1, 81920, 0)),
+            ("sequences, from 64", (64, 1, 2000), (640, 1, 2000)),
+        ):
+            lists = ([_serving(part, *small)] * 20, [_serving(part, *large)] * 2)
+            sides = [partial(_microseconds, cases) for cases in lists]
+            once, tenfold = map(min, alternate(sides, 10 * rounds))
+            at_most(f"{part}: {name}", tenfold / once, 10, f"{tenfold:.0f} us")
+
+
+def searches(rounds: int) -> None:
+    heading("The searches: the slowest accepted vector over the median")
+    for name, most in _SEARCHES.items():
+        times = [
+            *map(min, alternate([partial(_microseconds, [c]) for c in accepted(name)], rounds))
+        ]
+        slowest, median = max(times), statistics.median(times)
+        at_most(name, slowest / median, most, f"{slowest:.0f} us against {median:.0f} us")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from benchmarks.common import at_most, heading
-from benchmarks.service import SERVICE, Server, serving
+from benchmarks.load import SERVICE, Server, serving
 from tiling_core import tile
 
 _MIB = 1 << 20

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from app import ENV_PREFIX, operations
@@ -10,23 +9,12 @@ from app.openapi import document
 from app.problems import PROBLEMS
 from app.schemas import ExplainOptions
 from app.settings import Settings
+from scripts import coverage
+from scripts.markdown import table
 from tiling_core.model.hazards import COMMON_HAZARDS, Hazard
 from tiling_core.request.registry import all_operators, find_operator
 
 ROOT = Path(__file__).parent.parent
-
-
-def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [columns, ["---"] * len(columns), *rows]
-    cells = ([str(cell).replace("|", "\\|") for cell in line] for line in lines)
-    return "".join(f"| {' | '.join(line)} |\n" for line in cells)
-
-
-def _operators() -> str:
-    rows = [
-        (op.group.title, f"`{op.name}`", op.summary, ", ".join(op.rows)) for op in all_operators()
-    ]
-    return _table(("Group", "Operator", "Computes", "Families"), sorted(rows))
 
 
 def _warnings() -> str:
@@ -38,12 +26,12 @@ def _warnings() -> str:
         (f"`{code}`", meaning, ", ".join(names) if 0 < len(names) <= 5 else "many operators")
         for (code, meaning), names in sorted(users.items())
     )
-    return _table(("Code", "Meaning", "From"), rows)
+    return table(("Code", "Meaning", "From"), rows)
 
 
 def _errors() -> str:
     rows = ((status.value, f"`{code}`", title) for code, (status, title) in PROBLEMS.items())
-    return _table(("Status", "`code`", "Title"), rows)
+    return table(("Status", "`code`", "Title"), rows)
 
 
 def _settings() -> str:
@@ -51,7 +39,7 @@ def _settings() -> str:
         (f"`{ENV_PREFIX}{name.upper()}`", field.default or "none", field.description)
         for name, field in Settings.model_fields.items()
     )
-    return _table(("Variable", "Default", "Sets"), rows)
+    return table(("Variable", "Default", "Sets"), rows)
 
 
 def _picture() -> str:
@@ -70,7 +58,12 @@ def _with_tables(path: str, **tables: str) -> str:
 def generated_files() -> dict[str, str]:
     return {
         "openapi/openapi.json": json.dumps(document(each_operator=False), indent=1) + "\n",
-        "docs/operators.md": _with_tables("docs/operators.md", operators=_operators()),
+        "docs/operators.md": _with_tables(
+            "docs/operators.md",
+            families=coverage.by_family(),
+            operators=coverage.by_operator(),
+            missing=coverage.missing(),
+        ),
         "docs/errors.md": _with_tables("docs/errors.md", errors=_errors(), warnings=_warnings()),
         "docs/deploy.md": _with_tables("docs/deploy.md", settings=_settings()),
         "docs/schedule.svg": _picture(),

@@ -1,0 +1,61 @@
+"""Each family of operators through /batch, against the floor's requests."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import cycle, islice
+
+from benchmarks.common import accepted, alternate, at_least, heading
+from benchmarks.load import FLOOR, SERVICE, as_batch, batch_seconds, mix, requests_a_second, serving
+
+_LINES = 2000
+
+# By family: its least ratio to the floor, and its operators or groups.
+FAMILIES: dict[str, tuple[float, tuple[str, ...]]] = {
+    "CubeTiling": (1, ("CubeTiling",)),
+    "MatMulV3": (1, ("MatMulV3",)),
+    "BatchMatMulV3": (1, ("BatchMatMulV3",)),
+    "TransposeBatchMatMul": (1, ("TransposeBatchMatMul",)),
+    "GroupedMatmul": (1, ("GroupedMatmul",)),
+    "QuantBatchMatmulV3": (1, ("QuantBatchMatmulV3",)),
+    "FusedInferAttentionScore": (1, ("FusedInferAttentionScore",)),
+    "rotary embeddings": (2, ("RotaryPositionEmbedding", "ApplyRotaryPosEmb", "RopeWithSinCosCache", "InterleaveRope")),
+    "ScatterPaKvCache": (2, ("ScatterPaKvCache",)),
+    "RMS norms": (2, ("RmsNorm", "GemmaRmsNorm", "AddRmsNorm", "InplaceAddRmsNorm")),
+    "RmsNormGrad": (2, ("RmsNormGrad",)),
+    "layer norms": (2, ("LayerNormV3", "LayerNormV4")),
+    "SwiGlu": (2, ("SwiGlu", "SwiGluGrad")),
+    "MoE gating": (2, ("MoeGatingTopK", "MoeGatingTopKSoftmax")),
+    "MoE routing": (2, ("MoeInitRoutingV3", "MoeTokenUnpermute", "MoeFinalizeRoutingV2")),
+    "quantisation": (2, ("DynamicQuant", "DynamicQuantV2", "AscendQuantV2")),
+    "fused quantisation": (2, ("AddRmsNormQuant", "DequantSwigluQuant")),
+    "Cast": (2, ("Cast",)),
+    "TensorMove": (2, ("TensorMove",)),
+    "Slice": (2, ("Slice",)),
+    "StridedSlice": (2, ("StridedSlice",)),
+    "GatherV2": (2, ("GatherV2",)),
+    "Transpose": (2, ("Transpose",)),
+    "BroadcastTo": (2, ("BroadcastTo", "Expand")),
+    "concatenation": (1, ("ConcatD", "Concat", "ConcatV2", "Pack", "ConcatDV2")),
+    "splits": (1, ("SplitV", "Split", "Unpack")),
+    "softmax": (2, ("SoftmaxV2", "LogSoftmaxV2")),
+    "arg-max": (2, ("ArgMaxV2", "ArgMin", "ArgMaxWithValue", "ArgMinWithValue")),
+    "elementwise, broadcast and reductions": (2, ("Elementwise", "Broadcast", "Reductions")),
+}  # fmt: skip
+
+
+def _body(names: tuple[str, ...]) -> bytes:
+    cases = accepted(*names)
+    return as_batch([*islice(cycle(cases[:: max(len(cases) // _LINES, 1)]), _LINES)])
+
+
+def families(rounds: int, seconds: int) -> None:
+    heading("Tilings a second through /batch, over the floor's requests on the mix")
+    with serving(SERVICE) as service, serving(FLOOR) as floor:
+        sides: list[Callable[[], float]] = [
+            partial(requests_a_second, floor, mix(5000), "", seconds)
+        ]
+        sides += [partial(batch_seconds, service, _body(names)) for _, names in FAMILIES.values()]
+        floors, *batches = alternate(sides, rounds)
+    for (name, (target, _)), times in zip(FAMILIES.items(), batches, strict=True):
+        rate = _LINES / min(times)
+        at_least(name, rate / max(floors), target, f"{rate:.0f} against {max(floors):.0f}")
