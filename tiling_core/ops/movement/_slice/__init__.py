@@ -1,0 +1,1 @@
+"""The engine that Slice and StridedSlice share."""
