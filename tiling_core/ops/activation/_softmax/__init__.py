@@ -1,0 +1,1 @@
+"""The tiler that SoftmaxV2 and LogSoftmaxV2 share."""
