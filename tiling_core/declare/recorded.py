@@ -43,6 +43,10 @@ def one_of(name: str, *values: object) -> Rule:
     return lambda _: ({name: value} for value in values)
 
 
+def assume(name: str, value: object) -> Rule:
+    return one_of(name, Assumed(value))
+
+
 def flag(name: str) -> Rule:
     return one_of(name, False, True)
 
@@ -118,5 +122,5 @@ def _orders(shape: Shape, wanted: Shape, taken: list[int]) -> Iterator[list[int]
 
 # The rules that a record may name.
 NAMED_RULES: Mapping[str, Callable[[str], Rule]] = {
-    rule.__name__: rule for rule in (flag, input_count, output_dtype, output_shape, reduced_axes)
+    rule.__name__: rule for rule in (any_axis, flag, input_count, output_shape, reduced_axes)
 }

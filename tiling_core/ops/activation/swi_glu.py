@@ -5,6 +5,7 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A2_PART, A5_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import any_axis
 from tiling_core.declare.rules import shape_fault, try_inference
 from tiling_core.declare.signature import Port, Signature
 from tiling_core.declare.template import Declined, Launch, Template
@@ -106,6 +107,7 @@ OPERATOR = Operator(
         attrs=[DIM],
     ),
     tilers=[_BEFORE_950, _ON_950],
+    deduce=[any_axis("dim")],
     examples={
         "Qwen3-30B-A3B, the experts of 512 tokens": request(
             A2_PART, {"x": tensor("bfloat16", 4096, 1536)}

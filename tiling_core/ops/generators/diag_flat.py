@@ -5,6 +5,7 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import Candidate, Recorded
 from tiling_core.declare.signature import Attr, Port, Row, Signature
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.split import Split, describe_split, split_across_cores
@@ -164,6 +165,12 @@ _TILER = Tiler(
     hazards=[NO_PREBUILT_KERNEL, TILE_EXCEEDS_UB],
 )
 
+
+def _diagonals(recorded: Recorded) -> list[Candidate]:
+    offset = max(recorded.output.shape, default=0) - recorded.inputs["x"][0].elements
+    return [{"diagonal": offset}, {"diagonal": -offset}]
+
+
 OPERATOR = Operator(
     name="DiagFlat",
     summary="Write the flattened input along a diagonal of a square matrix.",
@@ -174,6 +181,7 @@ OPERATOR = Operator(
         attrs=[Attr("diagonal", "int", "0 for the main diagonal, above 0 for those above", 0)],
     ),
     tilers=[_TILER],
+    deduce=[_diagonals],
     examples={
         "300 elements, above the main diagonal": request(
             "Ascend910B1", {"x": tensor("float16", 100, 3)}, diagonal=2

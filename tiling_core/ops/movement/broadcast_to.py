@@ -3,6 +3,7 @@
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A5_PART, constant, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import output_shape
 from tiling_core.declare.signature import Port, Signature
 from tiling_core.engines.movement import CLOSED, check_scope
 from tiling_core.ops.movement import GROUP
@@ -38,6 +39,7 @@ OPERATOR = Operator(
     ),
     tilers=[tiler.repeating_tiler(_DTYPES, _check)],
     closed=CLOSED,
+    deduce=[output_shape("shape")],
     examples={
         "Llama 3 8B: each KV head repeated for its four query heads": request(
             A5_PART,

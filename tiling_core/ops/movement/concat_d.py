@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import any_axis, input_count
 from tiling_core.declare.signature import Attr, Row, Signature
 from tiling_core.engines.movement import CLOSED, axis_from_attr
 from tiling_core.ops.movement import GROUP
@@ -21,6 +22,7 @@ OPERATOR = Operator(
     ),
     tilers=[tiler.joining_tiler(_ROWS, axis_from_attr)],
     closed=CLOSED,
+    deduce=[any_axis("concat_dim"), input_count("N")],
     examples={
         "DeepSeek-V3: the plain and the rotary part of each head": request(
             A5_PART,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A2_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import any_axis
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.signature import Attr, Port, Row, Signature
 from tiling_core.declare.template import Launch, Readback, Shares, Template
@@ -154,6 +155,7 @@ OPERATOR = Operator(
         attrs=[Attr("concat_dim", "int", "the first axis: 0, or minus the rank")],
     ),
     tilers=[_TILER],
+    deduce=[any_axis("concat_dim")],
     examples={
         "Qwen2.5 7B: the hidden states of 36 prompts in one batch": request(
             A2_PART,

@@ -3,6 +3,7 @@
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A5_PART, constant, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import output_shape
 from tiling_core.declare.signature import Port, Signature
 from tiling_core.engines.movement import CLOSED, check_scope
 from tiling_core.ops.movement import GROUP
@@ -33,6 +34,7 @@ OPERATOR = Operator(
     ),
     tilers=[tiler.repeating_tiler(tiler.DTYPES, _check)],
     closed=CLOSED,
+    deduce=[output_shape("shape")],
     examples={
         "BERT base: a padding mask for every query": request(
             A5_PART,

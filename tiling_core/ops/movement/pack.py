@@ -3,6 +3,7 @@
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import any_axis, input_count
 from tiling_core.declare.rules import read_axis
 from tiling_core.declare.signature import Attr, Port, Row, Signature
 from tiling_core.engines.movement import CLOSED, check_scope
@@ -39,6 +40,7 @@ OPERATOR = Operator(
     ),
     tilers=[_TILER],
     closed=CLOSED,
+    deduce=[any_axis("axis", added=1), input_count("N")],
     examples={
         "Llama 3 8B: keys and values in one tensor": request(
             A5_PART, {"x": [tensor("bfloat16", 4096, 8, 128)] * 2}

@@ -3,6 +3,7 @@
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A5_PART, constant, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import any_axis, output_count
 from tiling_core.declare.signature import Attr, Port, Row, Signature
 from tiling_core.engines.movement import CLOSED, INDEX_DTYPES, axis_from_input, shown
 from tiling_core.model.errors import refuse
@@ -46,6 +47,7 @@ OPERATOR = Operator(
     ),
     tilers=[_TILER],
     closed=CLOSED,
+    deduce=[any_axis("split_dim"), output_count("num_split")],
     examples={
         "Llama 3 8B: the gate and up halves of a fused projection": request(
             A5_PART,

@@ -1,10 +1,11 @@
 """SplitV: a tensor cut into parts of given lengths."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A5_PART, constant, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import Assumed, Candidate, Recorded, output_count
 from tiling_core.declare.signature import Attr, Port, Row, Signature
 from tiling_core.engines.movement import (
     CLOSED,
@@ -96,6 +97,13 @@ def _last_axis_into(x: object, *lengths: int) -> dict[str, object]:
     return {"x": x, "size_splits": sizes, "split_dim": axis}
 
 
+def _cuts(recorded: Recorded) -> Iterator[Candidate]:
+    """A length of -1 gives the same parts, but is stored otherwise."""
+    shapes = [part.shape for part in recorded.outputs["y"]]
+    for axis in reversed(range(min(map(len, shapes)))):
+        yield {"split_dim": axis, "size_splits": Assumed([shape[axis] for shape in shapes])}
+
+
 OPERATOR = Operator(
     name="SplitV",
     summary="Cut a tensor along an axis into parts of given lengths.",
@@ -116,6 +124,7 @@ OPERATOR = Operator(
     ),
     tilers=[_TILER],
     closed=CLOSED,
+    deduce=[_cuts, output_count("num_split")],
     examples={
         "DeepSeek-V3: the fused projection into query, latent and rotary parts": request(
             A5_PART, _last_axis_into(tensor("bfloat16", 4096, 2112), 1536, 512, 64), num_split=3

@@ -3,6 +3,7 @@
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import any_axis, output_count
 from tiling_core.declare.signature import Attr, Port, Row, Signature
 from tiling_core.engines.movement import CLOSED, axis_from_attr, shown
 from tiling_core.model.errors import refuse
@@ -45,6 +46,7 @@ OPERATOR = Operator(
     ),
     tilers=[_TILER],
     closed=CLOSED,
+    deduce=[any_axis("axis"), output_count("num")],
     examples={
         "ViT-B/16: query, key and value out of one projection": request(
             A5_PART, {"x": tensor("float16", 64, 197, 3, 12, 64)}, num=3, axis=2

@@ -3,6 +3,7 @@
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import Candidate, Recorded
 from tiling_core.declare.rules import empty_faults, read_axis, shape_fault
 from tiling_core.declare.scope import unbuilt
 from tiling_core.declare.signature import Attr, Port, Row, Signature
@@ -63,6 +64,11 @@ def _parameter_faults(call: Call, axis: int) -> list[Fault]:
     return faults
 
 
+def _first_normalised_axis(recorded: Recorded) -> list[Candidate]:
+    axis = len(recorded.shape("x")) - len(recorded.shape("gamma"))
+    return [{"begin_norm_axis": axis, "begin_params_axis": axis}]
+
+
 OPERATOR = Operator(
     name=_NAME,
     summary="Normalise x from an axis on to mean 0 and variance 1, then scale and shift it.",
@@ -96,6 +102,7 @@ OPERATOR = Operator(
         )
     ],
     closed=[A2, A3],
+    deduce=[_first_normalised_axis],
     examples={
         "DeepSeek-V3.2, the indexer's keys of 4096 tokens": request(
             A5_PART,

@@ -3,6 +3,7 @@
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import any_axis
 from tiling_core.declare.rules import empty_faults, shape_fault
 from tiling_core.declare.scope import check_core_limits
 from tiling_core.declare.signature import Port, Signature
@@ -99,6 +100,7 @@ OPERATOR = Operator(
         attrs=[DIM],
     ),
     tilers=[_BEFORE_950, _ON_950],
+    deduce=[any_axis("dim")],
     examples={
         "Qwen3-30B-A3B, the experts of 512 tokens": _example(A2_PART, 4096, 768),
         "DeepSeek-V3, the shared expert of 4096 tokens on Ascend950": _example(A5_PART, 4096, 2048),

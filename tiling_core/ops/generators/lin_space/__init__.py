@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A5_PART, constant, request
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import assume, computed
 from tiling_core.declare.signature import Port, Signature
 from tiling_core.ops.generators import GROUP
 from tiling_core.ops.generators.lin_space import memory, register
@@ -25,6 +26,11 @@ OPERATOR = Operator(
         outputs=[Port("output", "the values, of shape [num]")],
     ),
     tilers=[memory.TILER, register.TILER],
+    deduce=[
+        assume("start", 0),
+        assume("stop", 1),
+        computed("num", lambda recorded: recorded.output.elements),
+    ],
     examples={
         "Memory-based template": request("Ascend910B1", _INPUTS),
         "Register-based template": request(A5_PART, _INPUTS),

@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A2_PART, A3_PART, A5_PART, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import flag
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.ops.matmul import GROUP
 from tiling_core.ops.matmul._product.rules import ENABLE_HF32, OFFSET_W, OFFSET_X, UNBUILT_FAMILIES
@@ -47,6 +48,7 @@ OPERATOR = Operator(
     ),
     tilers=[a2.TILER, a5.TILER],
     unbuilt=UNBUILT_FAMILIES,
+    deduce=[flag("adj_x1"), flag("adj_x2")],
     examples={
         "Llama-2-7B's attention scores on A2: 32 heads, M and N 1024, K 128": request(
             A2_PART, _SCORES, adj_x2=True

@@ -2,10 +2,17 @@
 
 from tiling_core.declare.examples import A2_PART, A3_PART, A5_PART, constant, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import Candidate, Recorded, flag
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
 from tiling_core.model.platforms import A5
 from tiling_core.ops.matmul import GROUP
 from tiling_core.ops.matmul.grouped_matmul import a2, a5_float, a5_int8
+from tiling_core.ops.matmul.grouped_matmul.problem import (
+    BY_DEPTH,
+    BY_ROWS,
+    SPARSE_COUNTS,
+    UNGROUPED,
+)
 from tiling_core.ops.matmul.grouped_matmul.rules import check
 from tiling_core.ops.matmul.grouped_matmul.signature import ROWS, SIGNATURE
 
@@ -49,6 +56,19 @@ _DEEPSEEK_DOWN = {
     "per_token_scale": tensor("float32", 1024),
 }
 
+
+def _forms(recorded: Recorded) -> list[Candidate]:
+    """Each split_item stands for its twin as well, which tiles alike."""
+    by_rows = {"group_type": BY_ROWS, "split_item": 3, "transpose_x": False}
+    if "group_list" not in recorded.inputs:
+        return [by_rows, {"group_type": UNGROUPED, "split_item": 0, "transpose_x": False}]
+    if len(recorded.shape("group_list")) == 2:
+        return [by_rows | {"group_list_type": SPARSE_COUNTS}]
+    if len(recorded.output.shape) > len(recorded.shape("x")):
+        return [{"group_type": BY_DEPTH, "split_item": 3, "transpose_x": True}]
+    return [by_rows]
+
+
 OPERATOR = Operator(
     name="GroupedMatmul",
     summary="Multiply each group of rows by its own weight, as the experts of an MoE layer do.",
@@ -57,6 +77,7 @@ OPERATOR = Operator(
     signature=SIGNATURE,
     tilers=[a2.TILER, _A5_TILER],
     unbuilt=("Ascend310P", "Kirin9030", "KirinX90"),
+    deduce=[_forms, flag("transpose_weight")],
     examples={
         "Qwen3-30B-A3B's gate and up projections, for 16 experts": request(
             A3_PART, _QWEN3_GATE_UP, **_BY_COUNTS

@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A2_PART, A3_PART, A5_PART, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import flag
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.ops.matmul import GROUP
 from tiling_core.ops.matmul._product.rules import OFFSET_W, OFFSET_X, UNBUILT_FAMILIES
@@ -65,6 +66,7 @@ OPERATOR = Operator(
     ),
     tilers=[a2.TILER, a5.TILER],
     unbuilt=UNBUILT_FAMILIES,
+    deduce=[flag("transpose_x1"), flag("transpose_x2")],
     examples={
         "Qwen3-8B's up projection at prefill on A2: M 4096, N 12288, K 4096": request(
             A2_PART, _PREFILL, transpose_x2=True

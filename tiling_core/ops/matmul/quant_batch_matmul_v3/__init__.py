@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import flag, output_dtype
 from tiling_core.declare.signature import Attr, Port, Signature, read_rows
 from tiling_core.declare.template import Declined, Launch, Template
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
@@ -111,6 +112,7 @@ OPERATOR = Operator(
     tilers=[_TILER],
     closed=(A2, A3),
     unbuilt=UNBUILT_FAMILIES,
+    deduce=[output_dtype("dtype"), flag("transpose_x1"), flag("transpose_x2")],
     examples={
         "DeepSeek-V3's dense gate projection in decode, with a FRACTAL_NZ weight": request(
             A5_PART,

@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A2_PART, A3_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import Candidate, Recorded, one_of
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.ops.matmul import GROUP
 from tiling_core.ops.matmul._product.rules import ENABLE_HF32
@@ -33,6 +34,10 @@ def _example(part: str, inputs: Request, x1: list[int], x2: list[int] = _IN_ORDE
     return request(part, inputs, perm_x1=x1, perm_x2=x2, perm_y=_ROWS_FIRST)
 
 
+def _splits(recorded: Recorded) -> list[Candidate]:
+    return [{"batch_split_factor": pieces} for pieces in sorted({1, *recorded.output.shape[:1]})]
+
+
 OPERATOR = Operator(
     name="TransposeBatchMatMul",
     summary="B matrix products, stored with the batch inside the rows as y[M, B, N].",
@@ -59,6 +64,12 @@ OPERATOR = Operator(
     ),
     tilers=[a2.TILER, a5.TILER],
     unbuilt=("Kirin9030", "KirinX90"),
+    deduce=[
+        one_of("perm_x1", _ROWS_FIRST, _IN_ORDER),
+        one_of("perm_x2", _IN_ORDER, [0, 2, 1]),
+        one_of("perm_y", _ROWS_FIRST),
+        _splits,
+    ],
     examples={
         "DeepSeek-V3's value projection on A2: B 128, M 32, N 128, K 512": _example(
             A2_PART, _VALUES, _IN_ORDER

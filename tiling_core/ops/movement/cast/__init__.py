@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import output_dtype
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.engines.movement import CLOSED
 from tiling_core.model.dtypes import CODES
@@ -28,6 +29,7 @@ OPERATOR = Operator(
     ),
     tilers=[TILER],
     closed=CLOSED,
+    deduce=[output_dtype("dst_type")],
     examples={
         "Llama 3 8B: activations to float32 before a norm": request(
             A5_PART, {"x": tensor("bfloat16", 4096, 4096)}, dst_type=CODES["float32"]
