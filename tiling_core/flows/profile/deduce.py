@@ -1,7 +1,8 @@
 """From a recorded launch to a request: what the shapes settle, and what has to be assumed."""
 
+import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Literal, NamedTuple
 
 from tiling_core.declare.operator import Operator
@@ -35,14 +36,13 @@ def deduce(op: Operator, platform: str, group: Group) -> Finding:
             return Finding("needs_more", "the profiler reported no tensors for this launch")
         launch = _launch(op, platform, inputs, outputs)
     except TilingError as error:
-        status: Status = "not_covered" if error.code in _OUTSIDE else "refused"
-        return Finding(status, f"line {group.line}: {error}")
+        return Finding(_status_of(error), f"line {group.line}: {error}")
     trials = [*islice(launch.trials(), MOST_TRIALS)]
-    best = _best(launch, trials)
-    if not best and not any(map(_is_outside, trials)):
-        best = _best(launch, [*launch.variations(trials[0])])
-    if not best:
-        return _failure(launch, min(trials, key=_distance))
+    nearest = min(trials, key=_distance)
+    if not _best(op, trials) and not _is_outside(nearest):
+        trials = [*islice(chain.from_iterable(map(launch.variations, trials)), MOST_TRIALS)]
+    if not (best := _best(op, trials)):
+        return _failure(op, nearest)
     chosen, tiling = next((each for each in best if _runs_as(each[1], group)), best[0])
     # What is not covered may have been the real launch, too.
     rivals = [trial for trial, _ in best] + [*filter(_is_outside, trials)]
@@ -67,10 +67,10 @@ def _launch(op: Operator, platform: str, inputs: Slots, outputs: Slots) -> Launc
     return Launch(op, platform, placed, made)
 
 
-def _best(launch: Launch, trials: Sequence[Trial]) -> list[tuple[Trial, Tiling]]:
+def _best(op: Operator, trials: Sequence[Trial]) -> list[tuple[Trial, Tiling]]:
     """Other outputs than the inferred ones only earn a warning, if nothing unknown shapes them."""
     fit = min((trial.fit for trial in trials), default=Fit.REFUSED)
-    if fit == Fit.OTHER_SHAPES and _shaping_names(launch.op):
+    if fit == Fit.OTHER_SHAPES and _shaping_names(op):
         return []
     fitting = (trial for trial in trials if trial.fit == fit)
     return [(trial, trial.outcome) for trial in fitting if isinstance(trial.outcome, Tiling)]
@@ -89,9 +89,17 @@ def _is_outside(trial: Trial) -> bool:
     return isinstance(trial.outcome, TilingError) and trial.outcome.code == "not_covered"
 
 
-def _lacks_something(error: TilingError) -> bool:
-    pointers = (item["pointer"].split("/") for item in error.errors)
-    return any(parts[1:2] == ["attrs"] or parts[3:4] == ["value"] for parts in pointers)
+def _blames_an_unknown(op: Operator, trial: Trial, error: TilingError) -> bool:
+    """A rule on shapes may hang on an attribute, which its message then names."""
+    proposed = {name for name, value in trial.candidate.items() if not isinstance(value, Assumed)}
+    unknown = op.signature.attrs_by_name.keys() - proposed
+    for item in error.errors:
+        _, side, name, member, *_ = f"{item['pointer']}///".split("/")
+        if (side == "attrs" or member == "value") and name not in proposed:
+            return True
+        if error.code not in _OUTSIDE and unknown & {*re.findall(r"\w+", item["message"])}:
+            return True
+    return False
 
 
 def _distance(trial: Trial) -> int:
@@ -101,22 +109,34 @@ def _distance(trial: Trial) -> int:
     return {"not_covered": 0, "no_kernel": 3}.get(trial.outcome.code, 2)
 
 
-def _failure(launch: Launch, trial: Trial) -> Finding:
+def _failure(op: Operator, trial: Trial) -> Finding:
     error, assumed = trial.outcome, [*trial.placement.assumptions()]
     assumed += (_unrecorded(name, plain(value)) for name, value in trial.candidate.items())
+    assumed += _of_defaults(op, trial)
     if isinstance(error, Tiling):
-        names = listed(_shaping_names(launch.op))
-        reason = f"no value that was tried for {names} gives the recorded outputs"
+        reason = f"no value tried for {listed(_shaping_names(op))} gives the recorded outputs"
         return Finding("needs_more", reason, trial.request, assumed)
-    reason = "; ".join(item["message"] for item in error.errors)
-    if error.code != "no_kernel" and _lacks_something(error):
-        return Finding("needs_more", reason, trial.request, assumed)
-    status: Status = "not_covered" if error.code in _OUTSIDE else "refused"
+    reason = "; ".join(dict.fromkeys(item["message"] for item in error.errors))
+    status = "needs_more" if _blames_an_unknown(op, trial, error) else _status_of(error)
     return Finding(status, reason, trial.request, assumed)
+
+
+def _status_of(error: TilingError) -> Status:
+    return "not_covered" if error.code in _OUTSIDE else "refused"
 
 
 def _unrecorded(name: str, value: object) -> str:
     return f"{name} is not recorded; {quote(value)} is used"
+
+
+def _of_defaults(op: Operator, trial: Trial) -> Iterator[str]:
+    attrs = (attr for attr in op.signature.attrs if attr.name not in trial.candidate)
+    defaults = [(attr.name, attr.default) for attr in attrs if attr.default is not None]
+    if len(defaults) == 1:
+        yield _unrecorded(*defaults[0])
+    elif defaults:
+        pairs = ", ".join(f"{name}={quote(value)}" for name, value in defaults)
+        yield f"these are not recorded, so their defaults are used: {pairs}"
 
 
 def _of_tensors(
@@ -145,9 +165,7 @@ def _of_values(
         elif others := [r for r in rivals if plain(r.candidate.get(name, value)) != value]:
             other = quote(plain(others[0].candidate[name]))
             yield f"{_unrecorded(name, value)}, though the shapes also allow {other}"
-    for attr in op.signature.attrs:
-        if attr.name not in chosen.candidate:
-            yield _unrecorded(attr.name, attr.default)
+    yield from _of_defaults(op, chosen)
     for port in op.signature.inputs:
         if port.reads_value and port.name in chosen.placement.tensors.keys() - chosen.candidate:
             yield f"the content of {port.name} is not recorded; it is tiled as unknown to the host"
