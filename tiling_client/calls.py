@@ -10,8 +10,9 @@ from tiling_client.answers import object_with, read_result
 from tiling_client.transport import Call, Params
 from tiling_core import TilingError, TilingResult
 from tiling_core.declare.examples import Request
+from tiling_core.flows.api import check_profile_arguments
 from tiling_core.inspect.api import Dump, as_decode_body
-from tiling_core.inspect.decode import check_decode_form
+from tiling_core.inspect.forms import check_decode_form, check_diagnose_form, check_header_form
 from tiling_core.model.values import spell_float
 from tiling_core.request.api import Fields, as_request
 from tiling_core.request.form import check_form, check_string
@@ -58,8 +59,14 @@ def explain(
     return Call(path, {}, encode(checked_request(op, request)), object_with("template", "steps"))
 
 
-def decode(op: str, tiling_data: Dump = None, **fields: object) -> Call[dict[str, Any]]:
+def decode(
+    op: str | None = None, tiling_data: Dump = None, **fields: object
+) -> Call[dict[str, Any]]:
     """The same call and result as `tiling_core.decode`."""
+    read = object_with("struct", "decoded", "key_fields")
+    if op is None:
+        body = check_header_form(as_decode_body(tiling_data, fields))
+        return Call("decode", {}, encode(body), read)
     path = operator_path("decode", op)
     with _unknown_operator_first(op):
         body = check_decode_form(as_decode_body(tiling_data, fields))
@@ -68,12 +75,31 @@ def decode(op: str, tiling_data: Dump = None, **fields: object) -> Call[dict[str
                 body["request"] = check_form(body["request"])
             except TilingError as error:
                 raise error.moved(lambda pointer: f"/request{pointer}") from None
-    return Call(path, {}, encode(body), object_with("struct", "decoded", "key_fields"))
+    return Call(path, {}, encode(body), read)
+
+
+def diagnose(
+    log: str,
+    platform: str | Fields = None,
+    header: str | None = None,
+    struct: str | None = None,
+) -> Call[dict[str, Any]]:
+    """The same call and result as `tiling_core.diagnose`."""
+    body = {"log": log, "platform": platform, "header": header, "struct": struct}
+    return Call("diagnose", {}, encode(check_diagnose_form(body)), object_with("faults"), long=True)
 
 
 def sweep(**body: object) -> Call[dict[str, Any]]:
     """The same call and result as `tiling_core.sweep`, within the service's limit on points."""
     return Call("sweep", {}, encode(_as_plain(body)), object_with("results"), long=True)
+
+
+def profile(text: str, platform: str | None = None) -> Call[dict[str, Any]]:
+    """The same call and result as `tiling_core.profile`, within the service's limit on bytes."""
+    check_profile_arguments(text, platform)
+    params = {"platform": platform[:_NAME_CHARACTERS]} if platform else {}
+    body = text.encode(errors="replace")
+    return Call("profile", params, body, object_with("launches", "groups"), long=True)
 
 
 def _as_plain(value: Any) -> object:

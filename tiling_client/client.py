@@ -98,7 +98,9 @@ class Client:
     tile = _blocking(calls.tile)
     explain = _blocking(calls.explain)
     decode = _blocking(calls.decode)
+    diagnose = _blocking(calls.diagnose)
     sweep = _blocking(calls.sweep)
+    profile = _blocking(calls.profile)
 
     def batch(
         self, cases: Iterable[Case], *, decoded: bool = True, size: int = BATCH_LINES
@@ -135,7 +137,9 @@ class AsyncClient:
     tile = _awaitable(calls.tile)
     explain = _awaitable(calls.explain)
     decode = _awaitable(calls.decode)
+    diagnose = _awaitable(calls.diagnose)
     sweep = _awaitable(calls.sweep)
+    profile = _awaitable(calls.profile)
 
     async def batch(
         self,

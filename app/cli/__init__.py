@@ -7,7 +7,18 @@ import click
 
 from app.cli import streams
 
-_COMMANDS = ("batch", "decode", "explain", "ops", "platforms", "profile", "serve", "sweep", "tile")
+_COMMANDS = (
+    "batch",
+    "decode",
+    "diagnose",
+    "explain",
+    "ops",
+    "platforms",
+    "profile",
+    "serve",
+    "sweep",
+    "tile",
+)
 
 
 class _Program(click.Group):

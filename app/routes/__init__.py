@@ -1,6 +1,6 @@
 """One module for each group of routes."""
 
-from app.routes import batch, discover, docs, inspect, profile, sweep, tiling, toolkit
+from app.routes import batch, diagnose, discover, docs, inspect, profile, sweep, tiling, toolkit
 
 # Tried in this order, so the busiest comes first.
 ROUTERS = (
@@ -10,6 +10,8 @@ ROUTERS = (
     sweep.router,
     profile.router,
     inspect.router,
+    diagnose.log_router,
+    diagnose.header_router,
     discover.router,
     docs.router,
 )

@@ -113,6 +113,10 @@ class Decoding(Answer):
     encoding: str = Field("", description="How the data was read.")
     offset: int = Field(0, description="Where in the data the struct was found.")
     differences: list[Difference] = Field([], description="Present where `request` was given.")
+    kernel_name: str = Field("", description="This and the next two are present where a log tells.")
+    tiling_key: int = 0
+    block_dim: int = 0
+    notes: list[str] = Field([], description="Present with a fault's log, or a header.")
 
 
 class WrittenMember(Answer):

@@ -23,7 +23,7 @@ def diag_flat(**changes):
 
 
 def test_the_public_names():
-    functions = ["decode", "explain", "sweep", "tile"]
+    functions = ["decode", "diagnose", "explain", "profile", "sweep", "tile"]
     assert tiling_core.__all__ == ["CANN_VERSION", "TilingError", "TilingResult", *functions]
     clients = [
         "AsyncClient",

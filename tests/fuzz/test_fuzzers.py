@@ -4,17 +4,22 @@ import importlib.util
 import subprocess
 import sys
 
+import pytest
+
 from tests.corpus import ROOT
 from tests.support import lacking, program
 
 
-def test_atheris_finds_nothing_in_the_dump_parser(tmp_path):
+@pytest.mark.parametrize(
+    ("fuzzer", "runs"), [("dump_text", 8000), ("log_text", 1000), ("header_text", 500)]
+)
+def test_atheris_finds_nothing(fuzzer, runs, tmp_path):
     if not importlib.util.find_spec("atheris"):
         lacking("atheris")
-    options = ["-seed=1", "-runs=8000", "-timeout=20", f"-artifact_prefix={tmp_path}/"]
-    command = [sys.executable, "-m", "tests.fuzz.dump_text", *options]
+    options = ["-seed=1", f"-runs={runs}", "-timeout=20", f"-artifact_prefix={tmp_path}/"]
+    command = [sys.executable, "-m", f"tests.fuzz.{fuzzer}", *options]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert (result.returncode, "Done 8000" in result.stderr) == (0, True), (
+    assert (result.returncode, f"Done {runs}" in result.stderr) == (0, True), (
         result.stdout + result.stderr[-2000:]
     )
 

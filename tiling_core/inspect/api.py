@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tiling_core.inspect.decode import decode_dump
+from tiling_core.inspect.diagnosis.report import diagnose_log
 from tiling_core.inspect.explain import explain_tiling
+from tiling_core.inspect.own_structs import decode_with_header
 from tiling_core.model.errors import refuse
 from tiling_core.model.wording import quote
 from tiling_core.request.api import Fields, as_request
@@ -36,14 +38,30 @@ def explain(
     return explain_tiling(run(operator, request))
 
 
-def decode(op: str, tiling_data: Dump = None, **fields: object) -> dict[str, Any]:
+def decode(op: str | None = None, tiling_data: Dump = None, **fields: object) -> dict[str, Any]:
     """Name the fields of a dump or a key, as `POST /decode/{op}` does.
 
     `tiling_data` is the raw bytes, text such as a log, or a list of numbers. `fields` are the rest
     of that route's body: `tiling_key`, `platform`, `request`, `block_dim`, `encoding` and `offset`.
+    Without `op`, it is `POST /decode`: `header` is C++ text, and `struct` names one in it.
     """
+    if op is None:
+        return decode_with_header(as_decode_body(tiling_data, fields))
     operator = find_operator(check_string(op, "/op"))
     return decode_dump(operator, as_decode_body(tiling_data, fields))
+
+
+def diagnose(
+    log: str,
+    platform: str | Fields = None,
+    header: str | None = None,
+    struct: str | None = None,
+) -> dict[str, Any]:
+    """Find each faulting launch in the text of a log, as `POST /diagnose` does.
+
+    `header` is C++ text with a tiling struct of your own, and `struct` names one of several.
+    """
+    return diagnose_log({"log": log, "platform": platform, "header": header, "struct": struct})
 
 
 def as_decode_body(tiling_data: Dump, fields: Mapping[str, object]) -> dict[str, object]:

@@ -1,78 +1,108 @@
 """From a dump and a key to named fields, and to how they differ from a request's own tiling."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
 from tiling_core.declare.operator import Operator
-from tiling_core.inspect.dumps import DATA_POINTER, ENCODINGS, read_dump
-from tiling_core.inspect.locate import Found, locate
-from tiling_core.inspect.meanings import Meaning, meanings_in, meanings_of
+from tiling_core.inspect.dumps import DATA_POINTER
+from tiling_core.inspect.forms import check_decode_form
+from tiling_core.inspect.locate import Found, Sought, locate
+from tiling_core.inspect.meanings import Meaning, meanings_in, meanings_of, notes_on_chip
+from tiling_core.inspect.pasted import Pasted, facts_of, notes_on_data, read_pasted
 from tiling_core.model.errors import TilingError, refusal, refuse
 from tiling_core.model.platforms import resolve_platform
-from tiling_core.model.wording import listed, quote
-from tiling_core.request.form import (
-    Check,
-    as_given,
-    check_form,
-    check_integer,
-    check_list,
-    check_platform,
-    check_record,
-    check_string,
-    mistyped,
-)
+from tiling_core.model.wording import listed
+from tiling_core.request.form import check_form
 from tiling_core.request.pipeline import Tiling, run
 from tiling_core.request.rows import family_fault
-from tiling_core.wire.keys import KeyFields
-from tiling_core.wire.structs import Struct
-
-_KEY_TEXT = re.compile(r"\s*(?:([0-9]{1,20})|0[xX]([0-9a-fA-F]{1,16}))\s*")
-_KEY_LIMIT = 2**64 - 1
-
-
-def check_decode_form(body: object) -> dict[str, Any]:
-    """Give the body as plain data, but for the request in it."""
-    return check_record(body, "", "a decode request", _FIELDS)
+from tiling_core.wire.keys import KEY_POINTER, KeyFields
+from tiling_core.wire.structs import NO_DATA, Struct
 
 
 def decode_dump(op: Operator, body: object) -> dict[str, Any]:
     """Answer the body of POST /decode/{op}, checking its form too."""
     fields = check_decode_form(body)
-    key, dump = fields.get("tiling_key"), fields.get("tiling_data")
-    if key is None and dump is None and not {"request", "block_dim"} <= fields.keys():
+    key, given = fields.get("tiling_key"), fields.get("tiling_data")
+    if key is None and given is None and not {"request", "block_dim"} <= fields.keys():
         raise refuse(DATA_POINTER, 'there is nothing to decode: give "tiling_data" or "tiling_key"')
     expected = _tile(op, fields["request"]) if "request" in fields else None
-    meanings = _meanings(op, fields, expected)
+    pasted = read_pasted(given, fields.get("encoding"), op.name)
+    if not pasted.launch:
+        return decode_pasted(op, fields, pasted, expected)
+    told = facts_of(pasted.launch)
+    notes = [*_corrections(fields, told), *notes_on_data(pasted)]
+    if not expected and "platform" not in fields:
+        notes += notes_on_chip(op, pasted.launch.key)
+    return decode_pasted(op, fields | told, pasted, expected) | told | {"notes": notes}
+
+
+def decode_pasted(
+    op: Operator, fields: dict[str, Any], pasted: Pasted, expected: Tiling | None = None
+) -> dict[str, Any]:
+    """Name the members of the data, given the other `fields` of a request to decode."""
+    try:
+        meanings = _meanings(op, fields, expected)
+    except TilingError as error:
+        raise _about_the_log(op, pasted, error) from None
     structs = [*dict.fromkeys(struct for meaning in meanings for struct in meaning.structs)]
-    answer: dict[str, Any] = {
-        "struct": None,
-        "decoded": None,
-        "key_fields": {},
-        "trailing_bytes": 0,
-    }
-    found = None
-    without_data = [struct for struct in structs if not struct.size]
-    if dump is not None and not (dump == "" and without_data):
-        readings = read_dump(dump, fields.get("encoding"))
+    answer, found = nothing_decoded(), None
+    if NO_DATA in structs and pasted.shows_no_data(expects_none=len(structs) == 1):
+        structs, answer["decoded"] = [NO_DATA], {}
+    elif pasted.has_data:
         structs = [struct for struct in structs if struct.size] or structs
-        found = locate(op, structs, readings, fields.get("offset"), expected)
+        found = _find(op, structs, pasted, fields, expected)
         structs = [found.struct]
-        answer.update(
-            decoded=found.struct.decode(found.data, found.offset),
-            trailing_bytes=found.trailing,
-            encoding=found.encoding,
-            offset=found.offset,
-        )
-    elif dump is not None:
-        structs, answer["decoded"] = without_data, {}
-    answer["key_fields"] = _key_fields(key, meanings, structs, expected)
+        answer |= found.as_answer()
+    answer["key_fields"] = _key_fields(fields.get("tiling_key"), meanings, structs, expected)
     if len({struct.name for struct in structs}) == 1:
         answer["struct"] = structs[0].name or None
     if expected:
         answer["differences"] = [*_differences(expected, fields, found)]
     return answer
+
+
+def nothing_decoded() -> dict[str, Any]:
+    return {"struct": None, "decoded": None, "key_fields": {}, "trailing_bytes": 0}
+
+
+def _find(
+    op: Operator,
+    structs: Sequence[Struct],
+    pasted: Pasted,
+    fields: dict[str, Any],
+    expected: Tiling | None,
+) -> Found:
+    for_data = next((wire.struct_for_data for wire in op.wires if wire.struct_for_data), None)
+    sought = Sought(op.name, structs, for_data)
+    return locate(sought, pasted.readings(structs), fields.get("offset"), expected)
+
+
+def _corrections(fields: dict[str, Any], told: dict[str, Any]) -> Iterator[str]:
+    """What the log says outranks what was copied out of it."""
+    given, real = fields.get("tiling_key"), told.get("tiling_key")
+    if None not in (given, real) and given != real:
+        yield (
+            f"tiling_key is given as {given}, but the real key is {real}, which is used: the "
+            'kernel\'s name holds it, while "tilingKey =" is mostly a field that was never set.'
+        )
+    given, real = fields.get("block_dim"), told.get("block_dim")
+    if None not in (given, real) and given != real:
+        yield f"block_dim is given as {given}, but the log has {real}, which is used."
+
+
+def _about_the_log(op: Operator, pasted: Pasted, error: TilingError) -> TilingError:
+    """Blame the log for a key that the log gave."""
+    launch, fault = pasted.launch, error.errors[0]
+    if not launch or launch.key is None or fault["pointer"] != KEY_POINTER:
+        return error
+    message = f"in the log, {fault['message']}"
+    if error.code != "not_covered":
+        message += (
+            f". So this is the {op.name} of another chip or CANN release, whose struct is not "
+            f"known; this service covers it on {listed(op.rows, 'and')}"
+        )
+    return refuse(DATA_POINTER, message, code="not_covered")
 
 
 def _meanings(op: Operator, fields: dict[str, Any], expected: Tiling | None) -> list[Meaning]:
@@ -127,7 +157,8 @@ def _differences(expected: Tiling, given: dict[str, Any], found: Found | None) -
         return
     struct = launch.struct
     if found.struct is not struct and not any(wire.struct_for_data for wire in expected.op.wires):
-        if "tiling_key" not in given:
+        key = launch.key and launch.key[0]
+        if given.get("tiling_key", key) == key:
             yield {"field": "struct", "got": found.struct.name, "expected": struct.name}
         return
     # A layout that the data sizes is compared as far as the two agree.
@@ -139,39 +170,3 @@ def _differences(expected: Tiling, given: dict[str, Any], found: Found | None) -
         # By their spelling, so that NaN equals NaN and -0.0 differs from 0.0.
         if str(got) != str(want):
             yield {"field": leaf.path, "got": got, "expected": want}
-
-
-def _check_data(given: object, pointer: str) -> object:
-    if isinstance(given, str):
-        return check_string(given, pointer)
-    return check_list(given, pointer, _check_word, "text, or a list of numbers")
-
-
-def _check_word(given: object, pointer: str) -> int:
-    return check_integer(given, pointer, -(2**63), _KEY_LIMIT)
-
-
-def _check_encoding(given: object, pointer: str) -> object:
-    if not isinstance(given, str) or given not in ENCODINGS:
-        message = f"encoding is {quote(given)}, but must be {listed(ENCODINGS)}"
-        raise refuse(pointer, message, ENCODINGS)
-    return given
-
-
-def _check_key(given: object, pointer: str) -> int:
-    if isinstance(given, str):
-        if not (match := _KEY_TEXT.fullmatch(given)):
-            raise mistyped(given, pointer, 'a number, or one as a string: "103" or "0x67"')
-        given = int(match[1]) if match[1] else int(match[2], 16)
-    return check_integer(given, pointer, 0, _KEY_LIMIT)
-
-
-_FIELDS: dict[str, Check[Any]] = {
-    "tiling_data": _check_data,
-    "encoding": _check_encoding,
-    "offset": lambda given, pointer: check_integer(given, pointer, 0, 2**32 - 1),
-    "tiling_key": _check_key,
-    "block_dim": lambda given, pointer: check_integer(given, pointer, 0, 2**32 - 1),
-    "platform": check_platform,
-    "request": as_given,
-}

@@ -1,6 +1,7 @@
 """Reading tiling data as people paste it: from logs, unit tests or this service.
 
-Text gives one reading for each encoding that it could be in; `decode` chooses among them.
+Text gives one reading for each encoding that it could be in; `locate` chooses among them. The args
+lines of a fault are read with the rest of its log, in `logs`.
 """
 
 import base64
@@ -26,7 +27,13 @@ _WORDS = {
     "int64": ("Q", -(2**63), 2**64),
     "args": ("Q", 0, 2**64),
 }
+WORD = 8
 _PIECE_CHARACTERS = 700
+# The logger cuts a line at 1,024 characters, which leaves about this many printed bytes.
+_CUT_LINE_CHARACTERS = range(1014, 1030)
+_CUT_LINE_BYTES = range(160, 200)
+_LOGGER_PREFIX = re.compile(r"\[[A-Z]{4,7}\] [A-Z_]{2,16}\([0-9]")
+_PREFIX_CHARACTERS = 600
 # The pointers of an argument block take no more than this, and point into these addresses.
 ARGS_BYTES = 4096
 _ADDRESSES = range(2**40, 2**56)
@@ -34,10 +41,9 @@ _ADDRESSES = range(2**40, 2**56)
 _QUOTED = re.compile(r"""["']tiling_data["']: ?["']([0-9A-Za-z+/=]+)["']""")
 _PIECE = re.compile(r"PrintTilingData\[([0-9]{1,6})\]: ?([^\r\n]*)")
 _PIECE_HEAD = re.compile(r"(?:Size: ([0-9]{1,9}), )?data\(uint32_t\):")
-_ARGS = re.compile(
-    r"args(?: (?:before|after) execute)?\(([0-9]{1,6}) to ([0-9]{1,6})\)(?: after execute)?:(.*)"
+_BYTES = re.compile(
+    r"tiling[ _]data ?[:=]((?:[\s,]*+0x[0-9a-f]{1,2}\b)++)(?!\W*0x[0-9a-f])", re.IGNORECASE
 )
-_BYTES = re.compile(r"tiling[ _]data ?[:=]((?:[\s,]*+0x[0-9a-f]{1,2}\b)++)(?!\W*0x)", re.IGNORECASE)
 _LABELLED = re.compile(r"\b(u?int32|int64)(?:_t)?\)? ?: ?(\[[^\[\]]*\])")
 _TIMESTAMP = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]{1,9}){0,2}(?:Z|[+-][0-9:]{4,5})?")
 _MAY_HAVE_PREFIX = re.compile(r"[:=\]]")
@@ -48,12 +54,16 @@ _SEPARATORS = str.maketrans(dict.fromkeys("[](){},;\"'\ufeff", " "))
 
 
 class Reading(NamedTuple):
+    """Data that is `cut` has lost its end. `start` is where the log shows the struct to be."""
+
     encoding: str
     data: bytes
+    cut: bool = False
+    start: int | None = None
 
 
 def words_of(data: bytes) -> Iterator[int]:
-    return (int.from_bytes(data[at : at + 8], "little") for at in range(0, len(data), 8))
+    return (int.from_bytes(data[at : at + WORD], "little") for at in range(0, len(data), WORD))
 
 
 def opening_pointers(data: bytes) -> list[int]:
@@ -71,19 +81,37 @@ def read_dump(given: str | Sequence[int], encoding: str | None) -> list[Reading]
         return _readings(encoding, ("bytes", "int32", "int64"), lambda name: _pack(name, given))
     if quoted := _QUOTED.findall(given):
         return read_dump(_only(quoted), encoding)
-    if marked := _marked(given, encoding):
-        if encoding not in (None, marked.encoding) and {encoding, marked.encoding} != {
-            "int32",
-            "uint32",
-        }:
-            message = f"encoding is {encoding}, but the text is a log of {marked.encoding}"
-            raise refuse("/encoding", message, [marked.encoding])
-        return [marked]
+    if marked := read_marked(given, encoding):
+        return [in_encoding(marked, encoding)]
     tokens = " ".join(map(_without_prefix, given.splitlines())).translate(_SEPARATORS).split()
     if not tokens:
         raise refuse(DATA_POINTER, f"there is no data in {quote(given)}")
     numbers = cache(partial(_numbers, tokens))
     return _readings(encoding, _likely(tokens), lambda name: _read_tokens(name, tokens, numbers))
+
+
+def in_encoding(marked: Reading, encoding: str | None) -> Reading:
+    """Refuse an encoding that is not the one which the log names."""
+    named = {encoding or marked.encoding, marked.encoding}
+    if len(named) > 1 and named != {"int32", "uint32"}:
+        message = f"encoding is {encoding}, but the text is a log of {marked.encoding}"
+        raise refuse("/encoding", message, [marked.encoding])
+    return marked
+
+
+def read_byte_line(text: str, position: int) -> Reading | None:
+    """Read the `tiling_data:` at `position`, and notice if the logger has cut it."""
+    match = _BYTES.match(text, position)
+    if not match:
+        return None
+    tokens = match[1].lower().replace(",", " ").split()
+    prefixes = [*_LOGGER_PREFIX.finditer(text, max(0, position - _PREFIX_CHARACTERS), position)]
+    cut = len(tokens) in _CUT_LINE_BYTES and len(tokens) % WORD != 0
+    if prefixes:
+        cut = cut or match.end() - prefixes[-1].start() in _CUT_LINE_CHARACTERS
+    if cut and len(tokens[-1]) < len("0x00"):
+        tokens.pop()
+    return Reading("bytes", _read_words("bytes", tokens), cut)
 
 
 def _readings(
@@ -187,28 +215,30 @@ def _split(text: str) -> list[str]:
     return text.translate(_SEPARATORS).split()
 
 
-def _marked(text: str, encoding: str | None) -> Reading | None:
+def read_marked(text: str, encoding: str | None) -> Reading | None:
     """Read a log whose own words say what it holds. A whole log may hold several forms."""
-    found: list[tuple[str, Callable[[], bytes]]] = []
+    found: list[tuple[str, Callable[[], Reading | None]]] = []
     if pieces := _PIECE.findall(text):
-        found.append(("uint32", lambda: _joined_pieces(pieces)))
+        found.append(("uint32", lambda: Reading("uint32", _joined_pieces(pieces))))
     elif _PIECE_HEAD.search(text):
-        found.append(("uint32", lambda: _uint32_words(text)))
-    if dumps := _BYTES.findall(text):
-        found.append(("bytes", lambda: _read_words("bytes", _split(_only(dumps)))))
-    if lines := _ARGS.findall(text):
-        found.append(("args", lambda: _joined_args(lines)))
+        found.append(("uint32", lambda: Reading("uint32", _uint32_words(text))))
+    if lines := [*_BYTES.finditer(text)]:
+        found.append(("bytes", partial(_read_only_line, lines)))
     for name in ("int32", "uint32", "int64"):
         if lists := [items for label, items in _LABELLED.findall(text) if label == name]:
             found.append((name, partial(_read_list, name, lists)))
     if not found:
         return None
-    name, read = next((form for form in found if form[0] == encoding), found[0])
-    return Reading(name, read())
+    return next((read for name, read in found if name == encoding), found[0][1])()
 
 
-def _read_list(encoding: str, lists: Sequence[str]) -> bytes:
-    return _read_words(encoding, _split(_only(lists)))
+def _read_only_line(copies: Sequence[re.Match[str]]) -> Reading | None:
+    _only([copy[1] for copy in copies])
+    return read_byte_line(copies[0].string, copies[0].start())
+
+
+def _read_list(encoding: str, lists: Sequence[str]) -> Reading:
+    return Reading(encoding, _read_words(encoding, _split(_only(lists))))
 
 
 def _only(copies: Sequence[str]) -> str:
@@ -241,13 +271,3 @@ def _uint32_words(text: str, advice: str = "") -> bytes:
         message = f"the log says {head[1]} bytes, but its numbers make {len(data)}"
         raise refuse(DATA_POINTER, message + advice * (len(data) < int(head[1])))
     return data
-
-
-def _joined_args(lines: Sequence[tuple[str, str, str]]) -> bytes:
-    words: list[str] = []
-    for first, line in _by_number([(first, rest.rstrip().rstrip(".")) for first, _, rest in lines]):
-        if first != len(words):
-            message = f"a line starts at word {first}, but {len(words)} words come before it"
-            raise refuse(DATA_POINTER, f"{message}; paste every args line, whole")
-        words += _split(line)
-    return _read_words("args", words)

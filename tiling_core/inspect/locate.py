@@ -1,13 +1,13 @@
 """Finding the struct in a dump: which reading, which layout, and at which offset."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from tiling_core.declare.operator import Operator
 from tiling_core.inspect.dumps import (
     ARGS_BYTES,
     DATA_POINTER,
+    WORD,
     Reading,
     is_surely_pointer,
     opening_pointers,
@@ -18,7 +18,8 @@ from tiling_core.model.wording import listed
 from tiling_core.request.pipeline import Tiling
 from tiling_core.wire.structs import Struct
 
-_WORD = 8
+# An argument block lies at a multiple of this.
+_BLOCK_ALIGNMENT = 128
 _LANDMARKS = 64
 _SHOWN = 6
 
@@ -33,58 +34,92 @@ class Found(NamedTuple):
     def trailing(self) -> int:
         return len(self.data) - self.offset - self.struct.size
 
+    def as_answer(self) -> dict[str, Any]:
+        return {
+            "struct": self.struct.name or None,
+            "decoded": self.struct.decode(self.data, self.offset),
+            "trailing_bytes": self.trailing,
+            "encoding": self.encoding,
+            "offset": self.offset,
+        }
+
+
+class Sought(NamedTuple):
+    """The structs that `owner` may have, unless the data's own header decides it: `for_data`."""
+
+    owner: str
+    structs: Sequence[Struct]
+    for_data: Callable[[bytes], Struct] | None = None
+
 
 def locate(
-    op: Operator,
-    structs: Sequence[Struct],
-    readings: Sequence[Reading],
-    offset: int | None,
-    expected: Tiling | None,
+    sought: Sought, readings: Sequence[Reading], offset: int | None, expected: Tiling | None
 ) -> Found:
     """Give the one way to read the dump that the evidence leaves, or refuse with those left."""
-    ways = _all_ways(op, structs, readings, offset)
+    offset = readings[0].start if offset is None else offset
+    ways = _all_ways(sought, readings, offset)
     if expected and len(ways) > 1:
         ways = _resembling(ways, expected) or ways
     searched = offset is None and any(way.encoding == "args" for way in ways)
     if searched:
-        starts = _after_pointers(ways[-1].data, min(struct.size for struct in structs))
+        starts = _after_pointers(ways[-1].data, min(way.struct.size for way in ways))
         ways = [way for way in ways if way.encoding != "args" or way.offset in starts] or ways
-    fitting = [way for way in ways if way.trailing >= 0]
-    # An argument block may end anywhere, so there an exact fit shows nothing.
-    exact = [
-        way for way in fitting if not way.trailing and not (searched and way.encoding == "args")
-    ]
+    if readings[0].cut:
+        _check_cut(sought.owner, ways)
+    exact = [way for way in ways if _fits_exactly(way)]
+    if searched:
+        # An argument block may end anywhere, so there a fit counts only if a pointer bears it out.
+        is_block = len(readings) == 1
+        exact = [way for way in exact if way.encoding != "args" or (is_block and _pointed_at(way))]
     if expected and not exact:
         ways = [way for way in ways if way.struct is expected.launch.struct] or ways
-        fitting = [way for way in ways if way.trailing >= 0]
+    fitting = [way for way in ways if way.trailing >= 0]
     if not exact and (short := _cut_short(ways, fitting)):
-        raise _too_short(op, short, bool(fitting))
+        raise _too_short(sought.owner, short, bool(fitting))
     if len(exact or fitting) > 1:
         raise _ambiguous(exact or fitting, expected is not None)
     return (exact or fitting)[0]
 
 
-def _all_ways(
-    op: Operator, structs: Sequence[Struct], readings: Sequence[Reading], offset: int | None
-) -> list[Found]:
+def _all_ways(sought: Sought, readings: Sequence[Reading], offset: int | None) -> list[Found]:
     """List every reading, layout and offset, even where the data is too short for it."""
-    ways, errors = [], []
-    for_data = next((wire.struct_for_data for wire in op.wires if wire.struct_for_data), None)
-    for encoding, data in readings:
-        if for_data:
+    ways: list[Found] = []
+    errors = []
+    for encoding, data, _, _ in readings:
+        starts: Sequence[int] = [offset or 0]
+        if offset is None and encoding == "args":
+            starts = range(0, min(len(data), ARGS_BYTES) + 1, WORD)
+        for start in starts:
             try:
-                ways.append(Found(encoding, data, offset or 0, for_data(data[offset:])))
+                structs = [sought.for_data(data[start:])] if sought.for_data else sought.structs
             except TilingError as error:
                 errors.append(error)
-            continue
-        end = min(len(data), ARGS_BYTES)
-        starts = (
-            range(0, end + 1, _WORD) if offset is None and encoding == "args" else [offset or 0]
-        )
-        ways += (Found(encoding, data, start, struct) for struct in structs for start in starts)
+                continue
+            ways += (Found(encoding, data, start, struct) for struct in structs)
     if not ways:
         raise errors[-1]
     return ways
+
+
+def _fits_exactly(way: Found) -> bool:
+    return 0 <= way.trailing < WORD if way.encoding == "args" else way.trailing == 0
+
+
+def _pointed_at(way: Found) -> bool:
+    """The struct's pointer is the last, or is followed by that of the overflow flag."""
+    pointers = words_of(way.data[max(0, way.offset - 2 * WORD) : way.offset])
+    return any(
+        is_surely_pointer(word) and (word - way.offset) % _BLOCK_ALIGNMENT == 0 for word in pointers
+    )
+
+
+def _check_cut(owner: str, ways: Sequence[Found]) -> None:
+    """A smaller struct that fits what is left of the data is no more likely for that."""
+    fitting = {way.struct for way in ways if way.trailing >= 0}
+    if short := [way for way in ways if way.struct not in fitting]:
+        needs = "may need" if fitting else "needs"
+        advice = "; the log has lost the rest, so paste every args line of the fault, whole"
+        raise refuse(DATA_POINTER, _lack(f"{owner} {needs}", short) + advice)
 
 
 def _cut_short(ways: Sequence[Found], fitting: Sequence[Found]) -> list[Found]:
@@ -127,22 +162,27 @@ def _after_pointers(data: bytes, struct_bytes: int) -> range:
     pointer like anything: that is noticed where a sound one follows it.
     """
     leading = len(opening_pointers(data))
-    before_struct = data[: min(max(_WORD * leading, len(data) - struct_bytes), ARGS_BYTES)]
+    before_struct = data[: min(max(WORD * leading, len(data) - struct_bytes), ARGS_BYTES)]
     ends = [n for n, word in enumerate(words_of(before_struct), 1) if is_surely_pointer(word)]
     if not ends:
         return range(0)
     first = max((end for end in ends if end <= leading), default=ends[-1])
-    return range(_WORD * first, _WORD * max(leading, ends[-1]) + 1, _WORD)
+    return range(WORD * first, WORD * max(leading, ends[-1]) + 1, WORD)
 
 
-def _too_short(op: Operator, ways: Sequence[Found], another_fits: bool) -> TilingError:
+def _lack(needs: str, ways: Sequence[Found]) -> str:
     start = min(way.offset for way in ways)
     sizes = listed(dict.fromkeys(f"{len(way.data)} bytes as {way.encoding}" for way in ways))
     wanted = listed(dict.fromkeys(f"{way.struct.size} ({way.struct.name})" for way in ways))
-    message = f"the data is {sizes}, but {op.name} needs {wanted}"
-    message += f" after the offset {start}" * bool(start)
-    advice = '; if it is in a wider encoding, with bytes to spare, give "encoding"'
-    return refuse(DATA_POINTER, message + advice * another_fits)
+    message = f"the data is {sizes}, but {needs} {wanted}"
+    return f"{message} after the offset {start}" if start else message
+
+
+def _too_short(owner: str, ways: Sequence[Found], another_fits: bool) -> TilingError:
+    message = _lack(f"{owner} needs", ways)
+    if another_fits:
+        message += '; if it is in a wider encoding, with bytes to spare, give "encoding"'
+    return refuse(DATA_POINTER, message)
 
 
 def _ambiguous(ways: Sequence[Found], has_request: bool) -> TilingError:
@@ -151,13 +191,14 @@ def _ambiguous(ways: Sequence[Found], has_request: bool) -> TilingError:
         "encoding": [*dict.fromkeys(way.encoding for way in ways)],
         "offset": [*dict.fromkeys(way.offset for way in ways)],
     }
-    needed = [name for name, values in options.items() if len(values) > 1]
+    needed = [name for name, values in options.items() if len(values) > 1] or ["platform"]
     shown = [
         f"as {way.encoding} from byte {way.offset}, a {way.struct.name} of {way.struct.size} bytes "
         f"with {way.trailing} to spare"
         for way in ways[:_SHOWN]
     ]
-    more = f"; and {len(ways) - _SHOWN} more" * (len(ways) > _SHOWN)
+    more = f"; and {len(ways) - _SHOWN} more" if len(ways) > _SHOWN else ""
     advice = listed(needed, "and") + ("" if has_request else ", or the request that was tiled")
     message = f"the data has {len(ways)} readings: {'; '.join(shown)}{more}. Give {advice}"
-    return refuse(f"/{needed[0]}", message, options[needed[0]][:32] * (needed[0] != "tiling_key"))
+    allowed = [] if needed[0] in ("tiling_key", "platform") else options[needed[0]][:32]
+    return refuse(f"/{needed[0]}", message, allowed)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.model.errors import TilingError, refuse
-from tiling_core.model.platforms import parts_of
+from tiling_core.model.platforms import A2, A3, A5, parts_of
 from tiling_core.model.wording import listed
 from tiling_core.wire.keys import KEY_POINTER, KeyFields, PackedKey, PlainKey, describe_key
 from tiling_core.wire.structs import Struct
@@ -42,6 +42,23 @@ def meanings_in(tiler: Tiler[Any], key: int) -> list[Meaning]:
         except TilingError:
             continue
     return meanings
+
+
+def families_with(op: Operator, key: int | None) -> list[str]:
+    """List the covered families whose kernels have this key, or all if there is no key."""
+    tilers = [tiler for tiler in op.tilers if key is None or meanings_in(tiler, key)]
+    return sorted(family for tiler in tilers for family in tiler.rows)
+
+
+def notes_on_chip(op: Operator, key: int | None) -> list[str]:
+    """A log does not name its chip, and another chip's kernel may have the same key by chance."""
+    families = families_with(op, key)
+    if not families or {A2, A3, A5} <= op.rows.keys():
+        return []
+    return [
+        f"This is read as the {op.name} of {listed(families)}. Other chips have other kernels, "
+        'so give "platform" to be sure.'
+    ]
 
 
 def _no_such_key(op: Operator, wires: Sequence[Wire], key: int) -> TilingError:

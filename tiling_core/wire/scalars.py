@@ -22,7 +22,7 @@ class Scalar(NamedTuple):
 
     @property
     def is_float(self) -> bool:
-        return self.code in "fd"
+        return self.code in "efd"
 
     def narrow(self, value: int) -> int:
         """Give what a C assignment to this integer type keeps of `value`."""
