@@ -17,7 +17,7 @@ from tiling_core.request.form import check_form
 from tiling_core.request.pipeline import Tiling, run
 from tiling_core.request.rows import family_fault
 from tiling_core.wire.keys import KEY_POINTER, KeyFields
-from tiling_core.wire.structs import NO_DATA, Struct
+from tiling_core.wire.structs import Struct
 
 
 def decode_dump(op: Operator, body: object) -> dict[str, Any]:
@@ -47,8 +47,9 @@ def decode_pasted(
         raise _about_the_log(op, pasted, error) from None
     structs = [*dict.fromkeys(struct for meaning in meanings for struct in meaning.structs)]
     answer, found = nothing_decoded(), None
-    if NO_DATA in structs and pasted.shows_no_data(expects_none=len(structs) == 1):
-        structs, answer["decoded"] = [NO_DATA], {}
+    without_data = [struct for struct in structs if not struct.size]
+    if without_data and pasted.shows_no_data(expects_none=len(structs) == 1):
+        structs, answer["decoded"] = without_data, {}
     elif pasted.has_data:
         structs = [struct for struct in structs if struct.size] or structs
         found = _find(op, structs, pasted, fields, expected)
