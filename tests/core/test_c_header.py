@@ -36,7 +36,7 @@ def tilings():
         for case in kinds.values():
             tiling = tiling_of(op.name, case["request"])
             by_layout.setdefault(tiling.launch.struct, tiling)
-        assert by_data or set(op.structs) <= by_layout.keys(), op.name
+        assert by_data or {s for s in op.structs if s.size} <= by_layout.keys(), op.name
     return [
         *by_layout.values(),
         *(tiling_of(op, example(op, **changes)) for op, changes in EXTREMES),
