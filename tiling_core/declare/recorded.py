@@ -14,7 +14,7 @@ from tiling_core.model.tensors import Shape, Tensor
 
 
 class Recorded(NamedTuple):
-    """The tensors of each port that is present. Every required port is, and ranks are at most 8."""
+    """The tensors, of rank 8 at most, by port. Required inputs and the first output are there."""
 
     inputs: Mapping[str, Sequence[Tensor]]
     outputs: Mapping[str, Sequence[Tensor]]
@@ -75,6 +75,10 @@ def output_count(name: str) -> Rule:
 
 def output_shape(name: str) -> Rule:
     return computed(name, lambda recorded: [*recorded.output.shape])
+
+
+def last_output_length(name: str) -> Rule:
+    return lambda recorded: ({name: length} for length in recorded.output.shape[-1:])
 
 
 def output_dtype(name: str) -> Rule:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, Literal, NamedTuple
 
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.recorded import Assumed
+from tiling_core.declare.signature import Port
 from tiling_core.flows.profile.reader import NOT_REPORTED, Group
 from tiling_core.flows.profile.slots import Placement, Slots, placements, read_slots
 from tiling_core.flows.profile.trials import MOST_TRIALS, Fit, Launch, Trial, plain
@@ -63,8 +65,13 @@ def _launch(op: Operator, platform: str, inputs: Slots, outputs: Slots) -> Launc
             "cannot be matched; another release may declare it otherwise"
         )
         raise refuse("", message)
-    made = next(placements(op.signature.outputs, outputs), Placement({}, []))
-    return Launch(op, platform, placed, made)
+    return Launch(op, platform, placed, _place_outputs(op.signature.outputs, outputs))
+
+
+def _place_outputs(ports: Sequence[Port], slots: Slots) -> Placement:
+    """An output that a mode does not write may be missing, and the first still tells much."""
+    lenient = [*ports[:1], *(replace(port, required=False) for port in ports[1:])]
+    return next(chain(placements(ports, slots), placements(lenient, slots)), Placement({}, []))
 
 
 def _best(op: Operator, trials: Sequence[Trial]) -> list[tuple[Trial, Tiling]]:
@@ -150,7 +157,7 @@ def _of_tensors(
     yield from launch.outputs.assumptions()
     if group.inputs.formats == NOT_REPORTED:
         yield _unrecorded("the inputs' format", "ND")
-    if launch.op.signature.outputs and not launch.outputs.tensors:
+    if not launch.has_all_outputs:
         yield "the outputs are not all recorded; they are inferred"
 
 

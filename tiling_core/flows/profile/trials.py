@@ -39,12 +39,17 @@ class Trial(NamedTuple):
 
 
 class Launch(NamedTuple):
-    """What is known before any trial. `outputs` is empty where the file does not have them all."""
+    """What is known before any trial."""
 
     op: Operator
     platform: str
     placements: Sequence[Placement]
     outputs: Placement
+
+    @property
+    def has_all_outputs(self) -> bool:
+        ports = self.op.signature.outputs
+        return all(port.name in self.outputs.tensors for port in ports if port.required)
 
     def trials(self) -> Iterator[Trial]:
         """Try what the operator's rules propose."""
@@ -84,7 +89,7 @@ class Launch(NamedTuple):
         signature = self.op.signature
         inputs = _as_fields(placement, signature.input_ports)
         request: dict[str, Any] = {"platform": self.platform, "inputs": inputs}
-        if self.outputs.tensors:
+        if self.outputs.tensors and self.has_all_outputs:
             request["outputs"] = _as_fields(self.outputs, signature.output_ports)
         for name, proposed in candidate.items():
             value = plain(proposed)
@@ -129,8 +134,11 @@ def _fit(tiling: Tiling, outputs: Placement) -> Fit:
     if tiling.inferred is None:
         return Fit.OTHER_SHAPES
     worst = Fit.EXACT
-    for name in outputs.tensors.keys() & tiling.inferred.keys():
-        tensors, inferred = outputs.tensors[name], tiling.inferred[name]
+    for place, (name, tensors) in enumerate(outputs.tensors.items()):
+        # An output that a mode does not write is often recorded with no shape.
+        if name not in tiling.inferred or (place and not tensors[0].shape):
+            continue
+        inferred = tiling.inferred[name]
         shapes = [shape for shape, _ in (inferred if isinstance(inferred, list) else [inferred])]
         if len(shapes) != len(tensors):
             return Fit.OTHER_SHAPES

@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import last_output_length
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.ops.moe import GROUP
 from tiling_core.ops.moe.moe_gating_top_k.tilers import A2_TILER, A5_TILER
@@ -51,6 +52,7 @@ OPERATOR = Operator(
     "A3, whose bytes may differ. An empty tensor is not covered.",
     signature=_SIGNATURE,
     tilers=[A2_TILER, A5_TILER],
+    deduce=[last_output_length("k")],
     examples={
         "Qwen3-30B-A3B, a decode step of 12 tokens": request(
             A2_PART, {"x": tensor("bfloat16", 12, 128)}, k=8, renorm=1

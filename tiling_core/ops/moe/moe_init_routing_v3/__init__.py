@@ -1,10 +1,19 @@
 """MoeInitRoutingV3: tokens are sorted by expert, counted and copied, in stages of one kernel."""
 
+import math
+from collections.abc import Iterator
+
 from tiling_core.declare.examples import A2_PART, A3_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import Assumed, Candidate, Recorded
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.ops.moe import GROUP
 from tiling_core.ops.moe.moe_init_routing_v3 import a2, a5
+from tiling_core.ops.moe.moe_init_routing_v3.problem import (
+    COUNTS,
+    EXPERT_AND_COUNT,
+    QUANTISED_DTYPES,
+)
 
 _SIGNATURE = Signature(
     inputs=[
@@ -65,6 +74,27 @@ def _example(part: str, tokens: int, hidden: int, experts: int, **attrs: object)
     )
 
 
+def _experts(recorded: Recorded) -> Iterator[Candidate]:
+    """The counts are those of this rank's experts, which may be a part of the model's."""
+    for counts in recorded.outputs.get("expert_tokens_count_or_cumsum", ()):
+        if counts.shape:
+            experts, is_paired = counts.shape[0], len(counts.shape) == 2
+            yield {
+                "expert_num": Assumed(experts),
+                "active_expert_range": Assumed([0, experts]),
+                "expert_tokens_num_flag": Assumed(True),
+                "expert_tokens_num_type": EXPERT_AND_COUNT if is_paired else Assumed(COUNTS),
+                "active_num": Assumed(math.prod(recorded.output.shape[:-1])),
+            }
+
+
+def _quant_modes(recorded: Recorded) -> list[Candidate]:
+    made = recorded.output.dtype
+    if made == recorded.inputs["x"][0].dtype:
+        return [{"quant_mode": -1}]
+    return [{"quant_mode": mode} for mode, dtype in QUANTISED_DTYPES.items() if dtype == made]
+
+
 OPERATOR = Operator(
     name="MoeInitRoutingV3",
     summary="Sort tokens by expert, and copy each token's row for its experts, quantised if asked.",
@@ -72,6 +102,7 @@ OPERATOR = Operator(
     notes=_NOTES,
     signature=_SIGNATURE,
     tilers=[a2.TILER, a5.TILER],
+    deduce=[_experts, _quant_modes],
     examples={
         "Qwen3-30B-A3B, a decode step of 16 tokens on A2": _example(
             A2_PART, 16, 2048, 128, active_expert_range=[0, 128]

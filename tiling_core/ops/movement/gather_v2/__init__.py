@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A5_PART, Request, constant, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import Recorded, any_axis, computed
 from tiling_core.declare.signature import Attr, Port, Row, Signature
 from tiling_core.engines.movement import CLOSED, INDEX_DTYPES
 from tiling_core.model.platforms import A5
@@ -40,6 +41,11 @@ def _embedding(*tokens: int) -> Request:
     return request(A5_PART, {"x": table, "indices": tensor("int64", *tokens), "axis": axis})
 
 
+def _shared_axes(recorded: Recorded) -> int:
+    unshared = len(recorded.shape("x")) - 1 + len(recorded.shape("indices"))
+    return max(unshared - len(recorded.output.shape), 0)
+
+
 OPERATOR = Operator(
     name="GatherV2",
     summary="Take the entries that indices names along an axis.",
@@ -59,6 +65,7 @@ OPERATOR = Operator(
     ),
     tilers=[_TILER],
     closed=CLOSED,
+    deduce=[any_axis("axis"), computed("batch_dims", _shared_axes)],
     examples={
         "Llama 3 8B: the embeddings of a prompt": _embedding(1, 4096),
         "Llama 3 8B: the embeddings of one decoding step": _embedding(8, 1),

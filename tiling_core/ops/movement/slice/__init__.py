@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A5_PART, Request, constant, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import Assumed, Candidate, Recorded, output_shape
 from tiling_core.declare.signature import Port, Row, Signature
 from tiling_core.engines.movement import CLOSED, INDEX_DTYPES
 from tiling_core.model.platforms import A5
@@ -24,6 +25,10 @@ def _example(shape: list[int], offsets: list[int], size: list[int]) -> Request:
     return request(A5_PART, {"x": tensor("bfloat16", *shape), **lists})
 
 
+def _from_the_start(recorded: Recorded) -> list[Candidate]:
+    return [{"offsets": Assumed([0] * len(recorded.shape("x")))}]
+
+
 OPERATOR = Operator(
     name="Slice",
     summary="Copy a box out of a tensor.",
@@ -43,6 +48,7 @@ OPERATOR = Operator(
     ),
     tilers=[_TILER],
     closed=CLOSED,
+    deduce=[output_shape("size"), _from_the_start],
     examples={
         "DeepSeek V3: the latent keys and values of a fused projection": _example(
             [4096, 2112], offsets=[0, 1536], size=[-1, 512]

@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A5_PART, Request, constant, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import permutation
 from tiling_core.declare.signature import Port, Row, Signature
 from tiling_core.engines.movement import CLOSED, INDEX_DTYPES
 from tiling_core.model.platforms import A5
@@ -53,6 +54,7 @@ OPERATOR = Operator(
     ),
     tilers=[_TILER],
     closed=CLOSED,
+    deduce=[permutation("perm")],
     examples={
         "Llama 3 8B: tokens and heads swapped": _example([1, 4096, 32, 128], [0, 2, 1, 3]),
         "Llama 3 8B: the weight of the up projection": _example([14336, 4096], [1, 0]),
