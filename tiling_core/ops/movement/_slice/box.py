@@ -118,7 +118,9 @@ def describe(box: Box) -> str:
     if not box.begins_are_known:
         return f"{shapes}. The kernel reads the offsets on the device, so no axes are fused."
     steps = "" if set(box.steps) == {1} else f" in steps of {show_shape(box.steps)}"
-    return f"With whole axes fused, {shapes} from {show_shape(box.begins)}{steps}."
+    return (
+        f"Brought to the axes that the kernel walks, {shapes} from {show_shape(box.begins)}{steps}."
+    )
 
 
 def short_rows(box: Box) -> str:

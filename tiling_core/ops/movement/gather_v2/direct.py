@@ -137,13 +137,12 @@ def _plan_threads(problem: Problem, platform: Platform) -> _Plan:
 
 def _thread_steps(problem: Problem, plan: _Plan) -> list[str]:
     split, words = Split(plan.cores, plan.each, plan.rest), problem.output_words
-    if plan.threads == _MOST_THREADS:
-        threads = f"A core runs {plan.threads} threads"
-    else:
-        threads = f"{_MOST_THREADS} threads a core would leave most cores idle: {plan.threads} run"
+    threads = f"A core runs {plan.threads} threads"
+    if plan.threads < _MOST_THREADS:
+        threads += f", as {_MOST_THREADS} would leave most cores idle"
     return [
         describe(problem),
-        f"{threads}, each moving a word at a time, with offsets of "
+        f"{threads}. Each moves a word at a time, with offsets of "
         f"{64 if _is_wide(problem) else 32} bits: key {plan.key}.",
         f"One core takes the {counted(words, 'word')}."
         if words < plan.threads

@@ -102,8 +102,8 @@ def _check_output(shape: Shape, indices: Tensor) -> None:
 def describe(problem: Problem) -> str:
     batches = f" in each of {problem.batches} batches" if problem.batches > 1 else ""
     return (
-        f"x is {counted(problem.tables, 'table')}{batches}, of "
-        f"{counted(problem.table_rows, 'row')} with {counted(problem.lookups, 'lookup')}. A row "
-        f"has {counted(problem.row_bytes, 'byte')}, and moves as "
-        f"{counted(problem.row_words, 'word')} of {problem.word_bytes}."
+        f"x is {counted(problem.tables, 'table')}{batches}. A table has "
+        f"{counted(problem.table_rows, 'row')} and gets {counted(problem.lookups, 'lookup')}. A "
+        f"row has {counted(problem.row_bytes, 'byte')}, and moves as "
+        f"{counted(problem.row_words, f'{problem.word_bytes}-byte word')}."
     )

@@ -67,9 +67,9 @@ def _plan_narrow(box: Box, platform: Platform) -> _Narrow | Declined:
 def _narrow_steps(box: Box, plan: _Narrow) -> list[str]:
     return [
         describe(box),
-        f"A core loads {counted(plan.loaded_bytes, 'byte')} of each of its rows in one pass. One "
-        f"is added for every {_NARROW_CORE_BYTES} of the output's {box.output_bytes} bytes, or "
-        "for every quarter of the UB that the rows fill.",
+        f"A core loads {counted(plan.loaded_bytes, 'byte')} of each of its rows in one pass. The "
+        f"tiler asks for a core for every {_NARROW_CORE_BYTES} of the output's {box.output_bytes} "
+        "bytes, or for more if a core's rows would overfill a quarter of its UB.",
         describe_spread(plan.rows),
     ]
 

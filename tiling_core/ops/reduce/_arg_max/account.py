@@ -69,7 +69,9 @@ def _describe_tile(problem: Problem, plan: Plan) -> str:
         searches = counted(tile.planes, "row")
     else:
         searches = f"{counted(tile.columns, 'column')} of {counted(tile.planes, 'plane')}"
-    along = "the whole axis" if tile.length >= problem.length else f"{tile.length} of the axis"
+    along = f"{counted(tile.length, 'step')} of the axis"
+    if tile.length >= problem.length:
+        along = "the whole axis"
     return f"A pass through the UB takes {along} for {searches}."
 
 

@@ -24,7 +24,9 @@ def _against_copy(problem: Problem, _: Platform) -> str:
 
 def _against_long_axis(problem: Problem, cores: int) -> str:
     if problem.axis_bytes < REGISTER_BYTES * cores:
-        return f"the axis has {problem.axis_bytes} bytes, under {REGISTER_BYTES} for each core"
+        return (
+            f"the axis takes {problem.axis_bytes} bytes in UB, under {REGISTER_BYTES} for each core"
+        )
     if problem.length >= INT32.high:
         return f"the axis has {problem.length} elements, too many for 32-bit indexes"
     if problem.results >= (cores if problem.columns == 1 else 2 * cores):
@@ -54,7 +56,7 @@ def _against_short_rows(problem: Problem, platform: Platform) -> str:
     if problem.columns > 1:
         return _NOT_LAST
     if problem.axis_bytes >= REGISTER_BYTES:
-        return f"a row has {problem.axis_bytes} bytes, and the limit is {REGISTER_BYTES - 1}"
+        return f"a row takes {problem.axis_bytes} bytes in UB, more than {REGISTER_BYTES - 1}"
     return _too_few_results(problem, platform, REGISTER_BYTES)
 
 
