@@ -11,7 +11,6 @@ from tiling_core import TilingError, tile
 from tiling_core.inspect.explain import explain_tiling, shares_of
 
 A2_PART = "Ascend910B4"
-IGNORED = "request_ignored"
 
 # Every order of magnitude is as likely.
 lengths = st.integers(0, 15).flatmap(lambda bit: st.integers(2**bit, 2 ** (bit + 1) - 1))
@@ -137,19 +136,34 @@ def test_a_row_that_fills_the_ub_to_the_byte_warns():
         (
             "DynamicQuant",
             ask(PART, x=half(4, 8), group_index=tensor("int32", 2)),
-            IGNORED,
+            "input_ignored",
             "smooth",
         ),
         ("DynamicQuant", ask(A2_PART, x=half(0, 8)), "empty_launch", "[0, 8] has no rows"),
-        ("DynamicQuantV2", ask(A2_PART, {"is_symmetrical": True}, x=half(4, 8)), IGNORED, "offset"),
-        ("DynamicQuantV2", ask(A2_PART, {"quant_mode": "row"}, x=half(4, 8)), IGNORED, '"row"'),
+        (
+            "DynamicQuantV2",
+            ask(A2_PART, {"is_symmetrical": True}, x=half(4, 8)),
+            "attr_ignored",
+            "offset",
+        ),
+        (
+            "DynamicQuantV2",
+            ask(A2_PART, {"quant_mode": "row"}, x=half(4, 8)),
+            "attr_ignored",
+            '"row"',
+        ),
         (
             "AscendQuantV2",
             ask(A2_PART, {"dst_type": 29}, x=half(4, 7), scale=half(1)),
             "row_inside_byte",
             "x is [4, 7]",
         ),
-        ("AddRmsNormQuant", norm_request(A2_PART, 4, 8, "zero_points2"), IGNORED, "scales2"),
+        (
+            "AddRmsNormQuant",
+            norm_request(A2_PART, 4, 8, "zero_points2"),
+            "input_ignored",
+            "scales2",
+        ),
         (
             "AddRmsNormQuant",
             example("AddRmsNormQuant", inputs={"beta": half(3)}),
@@ -159,13 +173,13 @@ def test_a_row_that_fills_the_ub_to_the_byte_warns():
         (
             "DequantSwigluQuant",
             ask(A2_PART, {"swiglu_mode": 1}, x=half(4, 8)),
-            IGNORED,
+            "attr_ignored",
             "0 is used",
         ),
         (
             "DequantSwigluQuant",
             ask(PART, {"activate_dim": 0}, x=half(4, 8), quant_scale=tensor("float32", 1)),
-            IGNORED,
+            "attr_ignored",
             '"static" reaches neither',
         ),
     ],

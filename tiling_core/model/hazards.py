@@ -47,9 +47,7 @@ SHAPE_MISMATCH = Hazard(
     "A tensor does not have the shape that the kernel assumes, and the tiler does not check it.",
 )
 EMPTY_LAUNCH = Hazard("empty_launch", "A core is launched although there are no elements.")
-REQUEST_IGNORED = Hazard(
-    "request_ignored", "The tiler accepts an input or attribute that then has no effect."
-)
+INPUT_IGNORED = Hazard("input_ignored", "The tiler accepts an input that then has no effect.")
 ATTR_IGNORED = Hazard(
     "attr_ignored", "The tiler accepts an attribute's value, but tiles as if it had another."
 )

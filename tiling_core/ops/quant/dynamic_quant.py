@@ -2,7 +2,7 @@
 
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.signature import Signature
-from tiling_core.model.hazards import EMPTY_LAUNCH, REQUEST_IGNORED
+from tiling_core.model.hazards import EMPTY_LAUNCH, INPUT_IGNORED
 from tiling_core.model.platforms import A5
 from tiling_core.ops.quant import GROUP, _dynamic
 from tiling_core.ops.quant._dynamic import a2, a5
@@ -22,14 +22,14 @@ OPERATOR = Operator(
             check=check,
             templates=a2.TEMPLATES,
             wires=a2.WIRES,
-            hazards=[REQUEST_IGNORED, EMPTY_LAUNCH],
+            hazards=[INPUT_IGNORED, EMPTY_LAUNCH],
         ),
         Tiler(
             rows={A5: _dynamic.a5_rows(statistics=1)},
             check=check,
             templates=[a5.EMPTY, a5.ROWS],
             wires=a5.WIRES,
-            hazards=[REQUEST_IGNORED],
+            hazards=[INPUT_IGNORED],
         ),
     ],
     unbuilt=_dynamic.UNBUILT,

@@ -3,7 +3,7 @@
 from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.signature import Attr, Port, Signature
-from tiling_core.model.hazards import EMPTY_LAUNCH, REQUEST_IGNORED
+from tiling_core.model.hazards import ATTR_IGNORED, EMPTY_LAUNCH, INPUT_IGNORED
 from tiling_core.model.platforms import A5
 from tiling_core.ops.quant import GROUP, _dynamic
 from tiling_core.ops.quant._dynamic import a2, a5, columns
@@ -37,14 +37,14 @@ OPERATOR = Operator(
             check=check,
             templates=a2.V2_TEMPLATES,
             wires=a2.V2_WIRES,
-            hazards=[REQUEST_IGNORED, EMPTY_LAUNCH],
+            hazards=[ATTR_IGNORED, INPUT_IGNORED, EMPTY_LAUNCH],
         ),
         Tiler(
             rows={A5: _dynamic.a5_rows(statistics=2)},
             check=check,
             templates=[a5.EMPTY, a5.ROWS, *columns.TEMPLATES],
             wires=a5.WIRES,
-            hazards=[REQUEST_IGNORED],
+            hazards=[INPUT_IGNORED],
         ),
     ],
     unbuilt=_dynamic.UNBUILT,

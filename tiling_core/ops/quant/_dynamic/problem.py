@@ -10,7 +10,7 @@ from tiling_core.engines.rows import check_row_limits, describe_rows, padded_len
 from tiling_core.model.arith import f32
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refusal
-from tiling_core.model.hazards import EMPTY_LAUNCH, REQUEST_IGNORED, WarningItem
+from tiling_core.model.hazards import ATTR_IGNORED, EMPTY_LAUNCH, INPUT_IGNORED, WarningItem
 from tiling_core.model.platforms import A5
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import listed, quote
@@ -163,15 +163,15 @@ def _warnings(call: Call, problem: Problem) -> Iterator[WarningItem]:
     on_a5 = call.platform.family == A5
     launches_nothing = on_a5 and 0 in problem.shape
     if problem.has_group_index and not problem.has_smooth and not launches_nothing:
-        yield REQUEST_IGNORED.warning("group_index is ignored, as there are no smooth_scales")
+        yield INPUT_IGNORED.warning("group_index is ignored, as there are no smooth_scales")
     if on_a5:
         return
     if call.attrs.get("is_symmetrical"):
         message = f"is_symmetrical is true, but before {A5} the kernel always finds an offset"
-        yield REQUEST_IGNORED.warning(message)
+        yield ATTR_IGNORED.warning(message)
     if (mode := call.attrs.get("quant_mode", PER_TOKEN)) != PER_TOKEN:
         message = f'quant_mode is {quote(mode)}, but before {A5} it is always "{PER_TOKEN}"'
-        yield REQUEST_IGNORED.warning(message)
+        yield ATTR_IGNORED.warning(message)
     if problem.rows == 0:
         message = f"x {show_shape(problem.shape)} has no rows, but a core is launched; skip it"
         yield EMPTY_LAUNCH.warning(message)

@@ -15,7 +15,7 @@ from tiling_core.engines.rows import (
     remainder_shares,
 )
 from tiling_core.model.arith import round_down
-from tiling_core.model.hazards import REQUEST_IGNORED, SHAPE_MISMATCH
+from tiling_core.model.hazards import INPUT_IGNORED, SHAPE_MISMATCH
 from tiling_core.model.platforms import A2, A3, Platform
 from tiling_core.ops.quant._dtypes import KIRIN
 from tiling_core.ops.quant._launch import WORKSPACE_BYTES
@@ -153,5 +153,5 @@ TILER = Tiler(
         _template(name="split-row", when="to longer rows", plan=_pieces),
     ],
     wires=[Wire(_KEYS, [A2_STRUCT])],
-    hazards=[SHAPE_MISMATCH, REQUEST_IGNORED],
+    hazards=[SHAPE_MISMATCH, INPUT_IGNORED],
 )

@@ -10,7 +10,7 @@ from tiling_core.declare.scope import unbuilt
 from tiling_core.engines.rows import check_row_limits, describe_rows, reciprocal
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refusal
-from tiling_core.model.hazards import REQUEST_IGNORED, SHAPE_MISMATCH
+from tiling_core.model.hazards import INPUT_IGNORED, SHAPE_MISMATCH
 from tiling_core.model.platforms import A5
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import listed
@@ -85,7 +85,7 @@ def _options(call: Call) -> Options:
     if call.platform.family == A5 or uses.scales2 or not uses.zero_points2:
         return uses
     message = f"zero_points2 is ignored, as before {A5} it counts only together with scales2"
-    call.warnings.append(REQUEST_IGNORED.warning(message))
+    call.warnings.append(INPUT_IGNORED.warning(message))
     return uses._replace(zero_points2=False)
 
 

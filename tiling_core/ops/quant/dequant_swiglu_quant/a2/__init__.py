@@ -1,7 +1,7 @@
 """DequantSwigluQuant before Ascend950."""
 
 from tiling_core.declare.operator import Tiler
-from tiling_core.model.hazards import REQUEST_IGNORED
+from tiling_core.model.hazards import ATTR_IGNORED, INPUT_IGNORED
 from tiling_core.model.platforms import A2, A3
 from tiling_core.ops.quant._dtypes import KIRIN
 from tiling_core.ops.quant.dequant_swiglu_quant.a2 import grouped, plain
@@ -16,5 +16,5 @@ TILER = Tiler(
     check=check,
     templates=[plain.TEMPLATE, grouped.TEMPLATE],
     wires=[plain.WIRE, grouped.WIRE],
-    hazards=[REQUEST_IGNORED],
+    hazards=[ATTR_IGNORED, INPUT_IGNORED],
 )

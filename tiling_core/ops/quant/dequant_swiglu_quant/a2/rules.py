@@ -6,7 +6,7 @@ from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
 from tiling_core.model.errors import Fault, refusal
-from tiling_core.model.hazards import REQUEST_IGNORED, WarningItem
+from tiling_core.model.hazards import ATTR_IGNORED, INPUT_IGNORED, WarningItem
 from tiling_core.model.platforms import A5
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.ops.quant._dtypes import result_dtype
@@ -54,10 +54,10 @@ def _warnings(call: Call, problem: Problem) -> Iterator[WarningItem]:
     for name in DEQUANTISERS:
         if name in call.inputs and not problem.dequantises:
             message = f"{name} is ignored, as x is {problem.dtype} and only int32 is dequantised"
-            yield REQUEST_IGNORED.warning(message)
+            yield INPUT_IGNORED.warning(message)
     if problem.swiglu_mode and not problem.groups:
         message = f"swiglu_mode is {problem.swiglu_mode}, but without group_index 0 is used"
-        yield REQUEST_IGNORED.warning(message)
+        yield ATTR_IGNORED.warning(message)
 
 
 def _column_tensors(call: Call, problem: Problem) -> list[Tensor]:

@@ -1,7 +1,7 @@
 """DequantSwigluQuant on Ascend950."""
 
 from tiling_core.declare.operator import Tiler
-from tiling_core.model.hazards import REQUEST_IGNORED
+from tiling_core.model.hazards import ATTR_IGNORED
 from tiling_core.model.platforms import A5
 from tiling_core.ops.quant.dequant_swiglu_quant.a5 import earlier_axis, last_axis
 from tiling_core.ops.quant.dequant_swiglu_quant.a5.rules import RESULTS, check
@@ -19,5 +19,5 @@ TILER = Tiler(
     check=check,
     templates=[earlier_axis.TEMPLATE, *last_axis.TEMPLATES],
     wires=[last_axis.WIRE, earlier_axis.WIRE],
-    hazards=[REQUEST_IGNORED],
+    hazards=[ATTR_IGNORED],
 )

@@ -15,7 +15,7 @@ from tiling_core.engines.rows import (
     in_passes,
     remainder_shares,
 )
-from tiling_core.model.hazards import REQUEST_IGNORED, WarningItem
+from tiling_core.model.hazards import ATTR_IGNORED, WarningItem
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.quant._launch import LEAST_WORKSPACE_BYTES
@@ -104,9 +104,9 @@ def _warnings(problem: Problem) -> Iterator[WarningItem]:
         f"reaches neither the key nor the struct where axis {problem.axis}, not the last, is halved"
     )
     if not problem.is_dynamic:
-        yield REQUEST_IGNORED.warning(f'quant_mode "static" {why}; the launch is that of "dynamic"')
+        yield ATTR_IGNORED.warning(f'quant_mode "static" {why}; the launch is that of "dynamic"')
     if problem.swiglu_mode:
-        yield REQUEST_IGNORED.warning(f"swiglu_mode 1 {why}; the launch is that of 0")
+        yield ATTR_IGNORED.warning(f"swiglu_mode 1 {why}; the launch is that of 0")
 
 
 def _launch(problem: Problem, plan: _Plan) -> Launch:
