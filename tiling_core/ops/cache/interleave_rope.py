@@ -150,7 +150,7 @@ def _steps(problem: _Problem, plan: _Plan) -> list[str]:
             "positions among them again, and chooses its own passes.",
         ]
     rows = problem.heads * problem.sequence if plan.key == _ONE_ANGLE_KEY else problem.sequence
-    divided = "the rows, as the batch is smaller than both" if plan.deals_rows else "the batch"
+    divided = "the rows, as there are too few sequences" if plan.deals_rows else "the batch"
     return [
         f"The batch is {counted(problem.batch, 'sequence')} of {counted(rows, 'row')}, and the "
         f"{plan.deal.available} cores divide {divided}.",

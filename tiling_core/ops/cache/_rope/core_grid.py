@@ -5,13 +5,14 @@ from typing import NamedTuple
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.rows import Deal, Fit, Passes, deal_rows, in_even_passes
 from tiling_core.model.platforms import Platform
-from tiling_core.model.wording import counted, listed
+from tiling_core.model.wording import counted
 from tiling_core.ops.cache._rope.register import (
     Arrangement,
     Axes,
     Problem,
     describe_axes,
     describe_buffer,
+    describe_heads,
     fit_buffer,
     template_for,
 )
@@ -113,15 +114,16 @@ def _shared_batch(problem: Problem, platform: Platform) -> Plan:
 
 def _steps(problem: Problem, plan: Plan) -> list[str]:
     batch, sequence = plan.grid
-    heads = (f"{min(passes.each, passes.length)} of {passes.length}" for passes in plan.heads)
+    heads = [min(passes.each, passes.length) for passes in plan.heads]
     return [
         describe_axes(problem),
-        f"The cores form a grid, cutting the batch or the sequence first: the batch in "
+        f"The cores form a grid, with the batch in "
         f"{counted(batch.cores, 'run')} of {batch.per_core}, and the sequence in "
-        f"{counted(sequence.cores, 'run')} of {sequence.per_core}, because {plan.chosen_as}.",
+        f"{counted(sequence.cores, 'run')} of {sequence.per_core}. Either may be cut first; "
+        f"this order is taken because {plan.chosen_as}.",
         describe_buffer(problem, plan.fit),
         f"Beside their cos, a pass takes {counted(plan.positions_per_pass, 'position')} of "
-        f"{plan.batch_per_pass} of the batch's entries, and {listed(heads, 'and')} heads.",
+        f"{plan.batch_per_pass} of the batch's entries, with {describe_heads(heads)}.",
     ]
 
 

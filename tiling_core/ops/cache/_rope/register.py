@@ -1,6 +1,6 @@
 """A rotation as Ascend950 sees it, in RotaryPositionEmbedding and in ApplyRotaryPosEmb."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import NamedTuple, TypeVar
 
@@ -8,7 +8,7 @@ from tiling_core.declare.template import Declined, Launch, Readback, Shares, Tem
 from tiling_core.engines.rows import BLOCK_BYTES, Fit, fit_rows
 from tiling_core.model.arith import round_up
 from tiling_core.model.platforms import Platform
-from tiling_core.model.wording import counted, listed
+from tiling_core.model.wording import counted
 from tiling_core.ops.cache._rope.rules import Pairing
 from tiling_core.wire.scalars import INT64
 from tiling_core.wire.structs import Member
@@ -71,11 +71,18 @@ def fit_buffer(problem: Problem, platform: Platform) -> Fit:
     return fit_rows(platform.ub_bytes // _BUFFERS, problem.row_bytes)
 
 
+def describe_heads(counts: Sequence[int]) -> str:
+    if len(counts) == 1:
+        return counted(counts[0], "head")
+    query, key = counts
+    return f"{query} query and {key} key heads"
+
+
 def describe_axes(problem: Problem) -> str:
     axes = problem.axes
     return (
-        f"The tiler reads a batch of {axes.batch} ({axes.cos_batch} in cos), "
-        f"{counted(axes.sequence, 'position')}, and heads: {listed(axes.heads, 'and')}. "
+        f"The tiler reads a batch of {axes.batch} ({axes.cos_batch} in cos) and "
+        f"{counted(axes.sequence, 'position')}, with {describe_heads(axes.heads)}. "
         f"It rotates {problem.rotated} of a head's {problem.head_size} channels, in the mode "
         f"{problem.pairing.name}."
     )

@@ -121,7 +121,7 @@ def _steps(problem: Problem, plan: _TokensPlan) -> list[str]:
         describe_deal(plan.deal, "cos row"),
         register.describe_buffer(problem, plan.fit),
         f"A pass takes {counted(plan.cos_rows_per_pass, 'row')} of cos.",
-        describe_passes(plan.heads, "Each one's run", "head"),
+        describe_passes(plan.heads, "For each row of cos, a run", "head"),
     ]
 
 
