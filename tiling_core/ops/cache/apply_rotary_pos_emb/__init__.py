@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import one_of
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.ops.cache import GROUP
 from tiling_core.ops.cache._rope.rules import KIRIN
@@ -46,6 +47,7 @@ OPERATOR = Operator(
     ),
     tilers=[a2.TILER, a5.TILER],
     unbuilt=["Ascend310P", *KIRIN],
+    deduce=[one_of("layout", 1, 2, 3, 4)],
     examples={
         "Qwen3-8B, a prefill of 2048 tokens": _qwen3(A2_PART, 1, 2048),
         "Qwen3-8B, a decode step of 16 tokens": _qwen3(A2_PART, 1, 16),

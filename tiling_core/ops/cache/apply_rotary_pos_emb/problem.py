@@ -8,6 +8,7 @@ from tiling_core.declare.rules import empty_faults, shape_fault
 from tiling_core.declare.signature import Row
 from tiling_core.engines.named_axes import LAYOUTS, Expected, Layout, compare, rank_fault
 from tiling_core.model.errors import Fault, refusal, refuse
+from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import listed
 from tiling_core.ops.cache._rope.rules import FLOATS, sin_faults
 from tiling_core.ops.cache._scope import check_scope
@@ -22,7 +23,12 @@ _LAYOUTS = {
     BNSD: LAYOUTS["BNSD"],
     TND: LAYOUTS["TND"],
 }
-_ONE_HEAD = {"N": Expected(1)}
+
+
+class _Axes(NamedTuple):
+    batch: int
+    sequence: int
+    heads: int
 
 
 class Problem(NamedTuple):
@@ -59,23 +65,22 @@ def read_problem(call: Call, family: Family) -> tuple[Problem, Inferred]:
     faults += filter(None, [rank_fault(tensor, layout, "layout") for tensor in tensors])
     if faults:
         raise refusal(*faults, *sin_faults(call))
-    sizes, head_axis = layout.read(query.shape), layout.axes.index("N")
+    batch, sequence, query_heads = _read_axes(query, layout)
+    key_batch, key_sequence, key_heads = _read_axes(key, layout)
+    cos_axes = _read_axes(cos, layout)
     problem = Problem(
         dtype=query.dtype,
-        batch=sizes.get("B", 1),
-        cos_batch=cos.shape[layout.axes.index("B")] if "B" in sizes else 1,
-        sequence=sizes["S" if "S" in sizes else "T"],
-        query_heads=query.shape[head_axis],
-        key_heads=key.shape[head_axis],
+        batch=batch,
+        cos_batch=cos_axes.batch,
+        sequence=sequence,
+        query_heads=query_heads,
+        key_heads=key_heads,
         head_size=query.shape[-1],
         key_size=key.shape[-1],
         rotated=cos.shape[-1],
     )
-    tokens = {axis: Expected(sizes[axis], "query") for axis in "BST" if axis in sizes}
-    faults += compare(key, layout, tokens).values()
-    if family.batch_may_share_cos and problem.cos_batch == 1:
-        tokens.pop("B", None)
-    faults += compare(cos, layout, tokens | _ONE_HEAD).values()
+    if (key_batch, key_sequence) != (batch, sequence) or cos_axes != (batch, sequence, 1):
+        faults = _axis_faults(call, layout, family.batch_may_share_cos and cos_axes.batch == 1)
     if faults := faults + _width_faults(call) + sin_faults(call) + family.faults(call, problem):
         raise refusal(*faults)
     return problem, {"query": (query.shape, query.dtype), "key": (key.shape, key.dtype)}
@@ -88,6 +93,23 @@ def _read_layout(call: Call, allowed: Sequence[int]) -> Layout:
         message = f"layout is {code}, but on {call.platform.name} it must be {names}"
         raise refuse("/attrs/layout", message, allowed)
     return _LAYOUTS[code]
+
+
+def _read_axes(tensor: Tensor, layout: Layout) -> _Axes:
+    shape, place = tensor.shape, layout.axes.index
+    if layout is _LAYOUTS[TND]:
+        return _Axes(1, shape[place("T")], shape[place("N")])
+    return _Axes(shape[place("B")], shape[place("S")], shape[place("N")])
+
+
+def _axis_faults(call: Call, layout: Layout, batch_shares_cos: bool) -> list[Fault]:
+    sizes = layout.read(call.inputs["query"].shape)
+    tokens = {axis: Expected(sizes[axis], "query") for axis in "BST" if axis in sizes}
+    of_cos = tokens | {"N": Expected(1)} | ({"B": Expected(1)} if batch_shares_cos else {})
+    return [
+        *compare(call.inputs["key"], layout, tokens).values(),
+        *compare(call.inputs["cos"], layout, of_cos).values(),
+    ]
 
 
 def _width_faults(call: Call) -> list[Fault]:

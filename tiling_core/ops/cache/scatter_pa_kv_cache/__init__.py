@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A2_PART, A3_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import one_of
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.ops.cache import GROUP
 from tiling_core.ops.cache.scatter_pa_kv_cache import a2, a5
@@ -71,6 +72,7 @@ OPERATOR = Operator(
         ],
     ),
     tilers=[a2.TILER, a5.TILER],
+    deduce=[one_of("scatter_mode", "None", "NHSD")],
     examples={
         "Qwen3-8B, a decode step of 16 tokens": _example(A2_PART, 16, heads=8, head_size=128),
         "DeepSeek-V3, a prefill of 2048 tokens into NZ pages": request(

@@ -1,7 +1,5 @@
 """ScatterPaKvCache on Ascend950, whose kernel is given strides, and the pieces of a long token."""
 
-from math import prod
-
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.rules import shape_fault
@@ -34,6 +32,7 @@ from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.wires import Wire
 
 _RESERVED_BYTES = 2 * KIB
+_STRIDED_AXES = len(wire.Strides._fields)
 
 # The kernel for whole tokens has the next key.
 _PLAIN_KEYS, _NZ_KEY = {"int32": 140, "int64": 180}, 500
@@ -86,10 +85,12 @@ def _share_bytes(problem: Problem, tokens: int) -> int:
 
 
 def _strides(tensor: Tensor) -> wire.Strides:
-    # Quirk: a 4-bit tensor's innermost stride is halved too, to 0.
-    shape, per_unit = tensor.shape, elements_per_unit(tensor)
-    axes = range(min(len(shape), len(wire.Strides._fields)))
-    return wire.Strides(*[prod(shape[axis + 1 :]) // per_unit for axis in axes])
+    stride, per_unit, strides = tensor.elements, elements_per_unit(tensor), []
+    for length in tensor.shape[:_STRIDED_AXES]:
+        stride //= length
+        # Quirk: a 4-bit tensor's innermost stride is halved too, to 0.
+        strides.append(stride // per_unit)
+    return wire.Strides(*strides)
 
 
 def _pieces(side: Side, mode: Mode, ub_bytes: int) -> wire.Pieces:
