@@ -104,6 +104,6 @@ def describe(problem: Problem) -> str:
     return (
         f"x is {counted(problem.tables, 'table')}{batches}. A table has "
         f"{counted(problem.table_rows, 'row')} and gets {counted(problem.lookups, 'lookup')}. A "
-        f"row has {counted(problem.row_bytes, 'byte')}, and moves as "
-        f"{counted(problem.row_words, f'{problem.word_bytes}-byte word')}."
+        f"row has {counted(problem.row_bytes, 'byte')}, and moves in "
+        f"{problem.word_bytes}-byte words."
     )

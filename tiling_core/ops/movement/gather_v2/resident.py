@@ -25,8 +25,8 @@ def against_loading(problem: Problem) -> str:
 
 def describe_cores(cores: int, tables: int, lookups: int) -> str:
     return (
-        f"A core takes up to {counted(lookups, 'lookup')} in each of up to "
-        f"{counted(tables, 'table')}, and block dim is {cores}."
+        f"A core's full share is {counted(tables, 'table')} by {counted(lookups, 'lookup')}, "
+        f"and block dim is {cores}."
     )
 
 

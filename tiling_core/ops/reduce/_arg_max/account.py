@@ -54,7 +54,7 @@ def _describe_cores(problem: Problem, plan: Plan) -> str:
     dealt = plan.dealt
     if plan.key == wire.GRID_KEY:
         return (
-            f"A core takes up to {counted(plan.across.per_core, 'column')} of up to "
+            f"A core's full share is {counted(plan.across.per_core, 'column')} of "
             f"{counted(dealt.each, 'plane')}, and block dim is {dealt.cores}."
         )
     _, unit = _units(problem, plan.key, plan.tile.columns)
