@@ -18,6 +18,7 @@ from tiling_core.inspect.c_header import DEFAULT_NAME, as_c_header
 from tiling_core.inspect.decode import decode_dump
 from tiling_core.inspect.explain import as_text, explain_tiling, grid_of
 from tiling_core.inspect.picture import as_svg
+from tiling_core.inspect.statement import state_request
 from tiling_core.model.errors import refuse
 from tiling_core.request.answer import answer
 from tiling_core.request.pipeline import Tiling, run
@@ -80,9 +81,9 @@ def _launch_headers(tiling: Tiling) -> list[tuple[str, str]]:
 def explanation_reply(op: Operator, request: Request, options: ExplainOptions) -> Reply:
     tiling = run(op, request)
     explanation = explain_tiling(tiling)
-    title = f"{op.name} on {tiling.call.platform.name}"
+    if options.format == "json":
+        return json_reply(explanation)
+    title, stated = f"{op.name} on {tiling.call.platform.name}", state_request(op, request)
     if options.format == "text":
-        return Reply(as_text(title, explanation).encode(), TEXT)
-    if options.format == "svg":
-        return Reply(as_svg(title, explanation, grid_of(tiling)).encode(), SVG)
-    return json_reply(explanation)
+        return Reply(as_text(title, explanation, stated).encode(), TEXT)
+    return Reply(as_svg(title, explanation, grid_of(tiling), stated).encode(), SVG)

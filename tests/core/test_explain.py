@@ -108,7 +108,7 @@ def test_a_picture_is_small_and_self_contained_whatever_the_shape(op, changes):
     svg = picture(op, example(op, **changes))
     assert len(svg.encode()) < 500_000
     tags = {element.tag.rpartition("}")[2] for element in ElementTree.fromstring(svg).iter()}
-    assert tags <= {"svg", "title", "text", "rect", "path"}
+    assert tags <= {"svg", "title", "text", "rect", "path", "view"}
     assert "href" not in svg
 
 

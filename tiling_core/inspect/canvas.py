@@ -35,6 +35,11 @@ class Canvas:
         title = f"<title>{escape(tip)}</title>" if tip else ""
         self.parts.append(f"<rect {place}>{title}</rect>")
 
+    def view(self, name: str, top: float) -> None:
+        """Name what has been drawn since `top`, so that `picture.svg#name` shows it alone."""
+        box = f"0 {top:.0f} {_WIDTH} {self.y - top:.0f}"
+        self.parts.append(f'<view id="{name}" viewBox="{box}"/>')
+
     def document(self, title: str) -> str:
         height = round(self.y + _MARGIN)
         return (

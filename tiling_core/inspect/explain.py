@@ -1,5 +1,6 @@
 """Why a tiling is what it is, and what each core gets."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tiling_core.declare.grid import Grid
@@ -93,9 +94,9 @@ def headline(explanation: Explanation) -> str:
     )
 
 
-def as_text(op: str, explanation: Explanation) -> str:
+def as_text(op: str, explanation: Explanation, request: Sequence[str] = ()) -> str:
     """Show an explanation to a person, with one line for each run of equally loaded cores."""
-    lines = [f"{op}: {headline(explanation)}", ""]
+    lines = [f"{op}: {headline(explanation)}", *(f"    {line}" for line in request), ""]
     lines += (f"{number:2}. {step}" for number, step in enumerate(explanation["steps"], 1))
     loads, first = loads_of(explanation), 0
     if largest := max(loads):

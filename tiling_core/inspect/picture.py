@@ -1,6 +1,7 @@
 """An explanation as a self-contained SVG: the load on each core, and a grid of blocks."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from tiling_core.declare.grid import Grid, sample
 from tiling_core.inspect.canvas import ALARM, IDLE, LEFT, PLOT, Canvas, colour
@@ -9,14 +10,20 @@ from tiling_core.inspect.explain import Explanation, headline, loads_of
 _BARS_HEIGHT, _GRID_HEIGHT = 130, 400
 
 
-def as_svg(title: str, explanation: Explanation, grid: Grid | None) -> str:
+def as_svg(
+    title: str, explanation: Explanation, grid: Grid | None, request: Sequence[str] = ()
+) -> str:
     canvas = Canvas()
     canvas.paragraph(title, 'font-size="18" font-weight="bold"', 26)
-    canvas.paragraph(headline(explanation), 'font-size="14"', 22)
+    for line in request:
+        canvas.paragraph(line, 'font-family="monospace" font-size="11.5"', 16)
+    canvas.paragraph(headline(explanation), 'font-size="14"', 26)
     if explanation["cores"] or not grid:
         _draw_loads(canvas, explanation, by_colour=grid is not None)
     if grid and grid.rows:
+        top = canvas.y
         _draw_grid(canvas, grid)
+        canvas.view("grid", top)
     canvas.y += 6
     for number, step in enumerate(explanation["steps"], 1):
         canvas.y += 3
