@@ -5,9 +5,10 @@ import pytest
 from tests.corpus import accepted, cases, vector_operators
 from tests.flows.recordings import ABSENT, group_of, slot
 from tiling_core import tile
+from tiling_core.declare.recorded import Recorded
 from tiling_core.model.tensors import Tensor
 from tiling_core.request.pipeline import run
-from tiling_core.request.registry import find_operator
+from tiling_core.request.registry import all_operators, find_operator
 
 OF_EACH = 8
 
@@ -55,3 +56,13 @@ def test_what_is_tiled_with_nothing_assumed_is_the_real_launch(name):
         if not group["assumed"] and not tiling.call.warnings:
             launch = tiling.launch
             assert figures == (launch.key and launch.key[0], launch.block_dim), case["id"]
+
+
+def test_rules_propose_only_what_their_operator_takes():
+    for op in (op for op in all_operators() if op.deduce):
+        signature, tiling = op.signature, run(op, next(iter(op.examples.values())))
+        recorded = Recorded(as_lists(tiling.call.inputs, tiling.call.lists), outputs_of(tiling))
+        proposed = {name for rule in op.deduce for each in rule(recorded) for name in each}
+        constants = {port.name for port in signature.inputs if port.reads_value}
+        assert proposed, op.name
+        assert proposed <= constants | signature.attrs_by_name.keys(), op.name

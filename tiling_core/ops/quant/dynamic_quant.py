@@ -1,6 +1,7 @@
 """DynamicQuant: a symmetric scale for each row."""
 
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import output_dtype
 from tiling_core.declare.signature import Signature
 from tiling_core.model.hazards import EMPTY_LAUNCH, INPUT_IGNORED
 from tiling_core.model.platforms import A5
@@ -33,5 +34,6 @@ OPERATOR = Operator(
         ),
     ],
     unbuilt=_dynamic.UNBUILT,
+    deduce=[output_dtype("dst_type")],
     examples=_dynamic.EXAMPLES,
 )

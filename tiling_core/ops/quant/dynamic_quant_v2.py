@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import one_of, output_dtype
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.model.hazards import ATTR_IGNORED, EMPTY_LAUNCH, INPUT_IGNORED
 from tiling_core.model.platforms import A5
@@ -48,6 +49,7 @@ OPERATOR = Operator(
         ),
     ],
     unbuilt=_dynamic.UNBUILT,
+    deduce=[output_dtype("dst_type"), one_of("quant_mode", "pertoken", "pertensor", "perchannel")],
     examples={
         **_dynamic.EXAMPLES,
         "Qwen3-30B-A3B, the experts' down projections per channel on Ascend950": request(

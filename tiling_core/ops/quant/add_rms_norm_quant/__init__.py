@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import output_dtype
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.ops.quant import GROUP
 from tiling_core.ops.quant._dtypes import dst_type
@@ -49,6 +50,7 @@ OPERATOR = Operator(
         other_formats="no_kernel",
     ),
     tilers=[a2.TILER, a5.TILER],
+    deduce=[output_dtype("dst_type")],
     examples={
         "Qwen3-30B-A3B, 2048 tokens": _example(A2_PART, 2048, 2048),
         "DeepSeek-V3, a decode step of 32 tokens": _example(A2_PART, 32, 7168),

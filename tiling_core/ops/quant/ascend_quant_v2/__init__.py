@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A2_PART, A5_PART, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import one_of, output_dtype
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.ops.quant import GROUP
 from tiling_core.ops.quant._dtypes import dst_type
@@ -37,6 +38,7 @@ OPERATOR = Operator(
     ),
     tilers=[a2.TILER, a5.TILER],
     unbuilt=["Ascend310P"],
+    deduce=[output_dtype("dst_type"), one_of("axis", -1, -2)],
     examples={
         "DeepSeek-V3, a decode step of 16 tokens": request(A2_PART, _inputs(16, 7168)),
         "Qwen3-30B-A3B, 2048 tokens": request(A2_PART, _inputs(2048, 2048)),

@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.declare.recorded import any_axis, one_of, output_dtype
 from tiling_core.declare.signature import Attr, Port, Signature
 from tiling_core.ops.quant import GROUP
 from tiling_core.ops.quant._dtypes import dst_type
@@ -60,6 +61,11 @@ OPERATOR = Operator(
         other_formats="no_kernel",
     ),
     tilers=[a2.TILER, a5.TILER],
+    deduce=[
+        output_dtype("dst_type"),
+        one_of("quant_mode", "dynamic", "static"),
+        any_axis("activate_dim"),
+    ],
     examples={
         "DeepSeek-V3, the shared expert on 1024 tokens": _example(A2_PART, 1024, 2048),
         "Qwen3-30B-A3B, 2048 tokens routed to 8 of 128 experts": _example(A2_PART, 16384, 768, 128),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import Request
 from tiling_core.declare.operator import Operator, Tiler
+from tiling_core.declare.recorded import any_axis, flag, output_dtype
 from tiling_core.declare.signature import Attr, Port, Row, Signature
 from tiling_core.engines.movement import (
     CLOSED,
@@ -86,6 +87,7 @@ def place_of(extreme: str, name: str, examples: dict[str, Request]) -> Operator:
         ),
         tilers=[_tiler(rows, _check_place)],
         closed=CLOSED,
+        deduce=[any_axis("dimension"), output_dtype("dtype")],
         examples=examples,
     )
 
@@ -109,5 +111,6 @@ def place_and_value_of(extreme: str, name: str, examples: dict[str, Request]) ->
         ),
         tilers=[_tiler(rows, _check_with_value)],
         closed=CLOSED,
+        deduce=[any_axis("dimension"), flag("keep_dims"), output_dtype("indice_dtype")],
         examples=examples,
     )
