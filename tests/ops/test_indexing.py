@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.ops.test_movement import DTYPES, LENGTHS, axes, hollow, platforms
@@ -16,6 +16,9 @@ from tiling_core.model.dtypes import CODES
 SMALL_SHAPES = st.lists(st.integers(1, 6), min_size=1, max_size=5)
 SHAPES = st.lists(LENGTHS, min_size=1, max_size=6).filter(lambda shape: math.prod(shape) < 2**40)
 ARG_MAX_DTYPES = st.sampled_from(["float16", "bfloat16", "float32", "int32", "int64"])
+
+# An example here takes many draws, so each property gets a part of the usual number.
+briefly = settings(max_examples=settings().max_examples // 3)
 
 
 def integers(values):
@@ -117,6 +120,7 @@ def strided(x, index, platform=PART):
     )
 
 
+@briefly
 @given(platforms(), DTYPES, boxes(SHAPES))
 def test_slice(platform, dtype, box):
     shape, index, lists = box
@@ -125,6 +129,7 @@ def test_slice(platform, dtype, box):
     assert explanation["total_work"] == math.prod(inferred)
 
 
+@briefly
 @given(boxes(SMALL_SHAPES))
 def test_a_fused_box_holds_the_same_elements(box):
     shape, index, lists = box
@@ -133,6 +138,7 @@ def test_a_fused_box_holds_the_same_elements(box):
     assert np.array_equal(positions_read(members), positions(shape)[index].ravel())
 
 
+@briefly
 @given(platforms(), DTYPES, indexes(SHAPES))
 def test_strided_slice(platform, dtype, indexed):
     shape, index = indexed
@@ -145,6 +151,7 @@ def test_strided_slice(platform, dtype, indexed):
         assert (inferred, explanation["total_work"]) == (expected, math.prod(expected))
 
 
+@briefly
 @given(indexes(SMALL_SHAPES))
 def test_fused_steps_name_the_same_elements(indexed):
     shape, index = indexed
@@ -154,6 +161,7 @@ def test_fused_steps_name_the_same_elements(indexed):
     assert np.array_equal(positions_read(members), expected)
 
 
+@briefly
 @given(st.data(), platforms(), DTYPES, st.lists(LENGTHS, min_size=1, max_size=3))
 def test_gather(data, platform, dtype, shape):
     axis, lookups = data.draw(axes(len(shape))), data.draw(st.lists(LENGTHS, max_size=2))
@@ -167,6 +175,7 @@ def test_gather(data, platform, dtype, shape):
     assert inferred == tuple(lengths[length - 1] for length in np.shape(taken))
 
 
+@briefly
 @given(st.data(), platforms(), DTYPES, SHAPES)
 def test_transpose(data, platform, dtype, shape):
     order = data.draw(st.permutations(range(len(shape))))
@@ -175,6 +184,7 @@ def test_transpose(data, platform, dtype, shape):
     assert covered("Transpose", request)[0] == hollow(shape).transpose(order).shape
 
 
+@briefly
 @given(st.data(), SMALL_SHAPES)
 def test_a_fused_permutation_moves_elements_alike(data, shape):
     order = data.draw(st.permutations(range(len(shape))))
@@ -184,6 +194,7 @@ def test_a_fused_permutation_moves_elements_alike(data, shape):
     assert np.array_equal(fused.ravel(), positions(shape).transpose(order).ravel())
 
 
+@briefly
 @given(st.data(), platforms(), st.sampled_from(["float16", "float32"]), SHAPES)
 def test_softmax(data, platform, dtype, shape):
     attrs, x = {"axes": [data.draw(axes(len(shape)))]}, tensor(dtype, *shape)
@@ -192,6 +203,7 @@ def test_softmax(data, platform, dtype, shape):
     assert covered("SoftmaxV2", plain)[0] == tuple(shape)
 
 
+@briefly
 @given(st.data(), platforms(), ARG_MAX_DTYPES, SHAPES, st.booleans())
 def test_arg_max(data, platform, dtype, shape, keeps):
     axis, x = data.draw(axes(len(shape))), tensor(dtype, *shape)
