@@ -38,6 +38,8 @@ DEDUCED = [
     ("GatherV2", [half(99, 8), index(2, 3), index(1)], [half(2, 3, 8)], {"axis": 0}),
     ("MoeGatingTopK", [single(16, 64), ABSENT], [single(16, 8), slot("int32", 16, 8), ABSENT],
      {"k": 8}),
+    ("ArgMaxV2", [half(4, 5, 6), index()], [index(4, 6)], {"dimension": 1, "dtype": 9}),
+    ("DynamicQuant", [half(8, 64)], [slot("int4", 8, 64), single(8)], {"dst_type": 29}),
     ("Fill", [index(2), half()], [half(5, 8)], {"dims": [5, 8]}),
     ("LayerNormV3", [half(4, 5, 64), half(64), half(64)], [half(4, 5, 64), *[half(4, 5, 1)] * 2],
      {"begin_norm_axis": 2}),
