@@ -154,7 +154,7 @@ def _rows(lines: Iterator[str], header: _Header) -> Iterator[tuple[int, list[str
                 continue
             if len(row) < width or any(row[width:]):
                 cause = "the file is cut off" if len(row) < width else "a cell has lost its quotes"
-                message = f"there are {counted(len(row), 'cell')}, but the header has {width}"
+                message = f"the row has {counted(len(row), 'cell')}, but the header has {width}"
                 raise _at_line(line, f"{message}; perhaps {cause}")
             yield line, row
     except csv.Error as error:
