@@ -1,9 +1,11 @@
 """The base block: what one cube instruction multiplies out of L0. Lengths count fractals."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from tiling_core.engines.cube.divisors import divisors_near
+from tiling_core.engines.cube.divisors import sizes_near
 from tiling_core.engines.cube.grid import Division
 from tiling_core.engines.cube.job import (
     C_FRACTAL_BYTES,
@@ -15,14 +17,13 @@ from tiling_core.engines.cube.job import (
     is_narrow,
 )
 from tiling_core.engines.cube.settings import NZ, UNSET, Axes
-from tiling_core.model.arith import ceil_div, f32, floor_power_of_two, round_down, round_up
+from tiling_core.model.arith import ceil_div, f32, round_down, round_up
 from tiling_core.model.errors import TilingError
 
 # The outer axis is tried near the side of a square block that fills L0C: 11 x 11 of 128 fractals.
 _SQUARE_SIDE = 11
 _LONGEST_SIDE = 64
 _BIAS_TABLE_FRACTAL_BYTES = 64
-_LARGEST_POWER = 4096
 # No load into L0 takes fewer cycles than this.
 _LOAD_LATENCY = 6
 _SPARSE_K = 64
@@ -37,13 +38,13 @@ class BaseBlock(NamedTuple):
     a_buffers: int = 2
     b_buffers: int = 2
 
-    @property
-    def moves(self) -> int:
-        """Count the instructions that bring one block of A and one of B into L0."""
-        return (self.k if self.n > 1 else 1) + (self.m if self.k > 1 else 1)
+
+# A block's m, n and k. A plain tuple, as the search makes many a request.
+_Sides = tuple[int, int, int]
 
 
-class _Axis(NamedTuple):
+@dataclass(slots=True)
+class _Axis:
     """M or N. L0 holds `room` fractals of its operand, and the bias table `bias_room` columns."""
 
     length: int
@@ -54,22 +55,17 @@ class _Axis(NamedTuple):
     grain: int = 1
 
     def sizes(self, pivot: int, most: int) -> list[int]:
-        longest = min(self.length, self.room)
+        longest = self.length if self.length < self.room else self.room
         if self.bias_room is not None:
             pivot, most = min(pivot, self.bias_room), min(most, self.bias_room)
             longest = min(longest, _LONGEST_SIDE)
         if self.fixed != UNSET:
-            offers = {self.fixed // FRACTAL_SIDE}
+            offers: Iterable[int] = (self.fixed // FRACTAL_SIDE,)
         else:
-            offers = _offers(self.length, pivot, most, most)
+            offers = sizes_near(self.length, pivot, most, most)
             if self.grain > 1:
-                offers = {round_up(size, self.grain) for size in offers}
-        return sorted([size for size in offers if size <= longest], reverse=True)
-
-
-def _offers(length: int, pivot: int, most: int, most_of_power: int) -> set[int]:
-    power = floor_power_of_two(min(length, _LARGEST_POWER))
-    return {*divisors_near(length, pivot, most), *divisors_near(power, pivot, most_of_power)}
+                offers = dict.fromkeys([round_up(size, self.grain) for size in offers])
+        return [size for size in offers if size <= longest]
 
 
 def _l0_space(fixed: int, is_held: bool, l0: int, l1: int) -> tuple[int, int]:
@@ -96,27 +92,31 @@ def choose_base_block(job: Job, division: Division) -> BaseBlock:
     for n_is_outer in (True, False):
         blocks = _candidates(job, division, rows, columns, n_is_outer)
         if best := _best(job, division.tile, blocks):
-            return best
+            return BaseBlock(*best, rows.buffers, columns.buffers)
     raise _no_block(job, division)
 
 
 def _candidates(
     job: Job, division: Division, rows: _Axis, columns: _Axis, n_is_outer: bool
-) -> Iterator[BaseBlock]:
+) -> Iterator[_Sides]:
     outer, inner = (columns, rows) if n_is_outer else (rows, columns)
     c_room = job.settings.buffers.l0c // C_FRACTAL_BYTES
-    least_n = _least_n(job, division.tile)
+    least_n, tile_k = _least_n(job, division.tile), division.tile.k
+    is_padded = job.has_float32 or is_narrow(job.settings.a.dtype)
+    a_bytes, b_bytes, column_bytes = _l1_rates(job)
     for outer_size in outer.sizes(_SQUARE_SIDE, _LONGEST_SIDE):
         beside = c_room // outer_size
         pivot = min(beside, inner.room)
         for inner_size in inner.sizes(pivot, pivot):
             m, n = (inner_size, outer_size) if n_is_outer else (outer_size, inner_size)
             # Quirk: the inner axis is held to the outer operand's room too.
-            if inner_size > min(beside, outer.room) or n < least_n:
+            if inner_size > beside or inner_size > outer.room or n < least_n:
                 continue
-            for k in _depths(job, division.tile.k, min(rows.room // m, columns.room // n)):
-                if _fits_l0(job, m, n, k) and _l1_bytes(job, m, n, k) <= division.l1:
-                    yield BaseBlock(m, n, k, rows.buffers, columns.buffers)
+            room = min(rows.room // m, columns.room // n)
+            depths = [k for k in sizes_near(tile_k, room, room, _LONGEST_SIDE) if k <= room]
+            for k in _padded_depths(job, m, n, depths) if is_padded else depths:
+                if k * (m * a_bytes + n * b_bytes) + n * column_bytes <= division.l1:
+                    yield m, n, k
 
 
 def _least_n(job: Job, tile: Axes) -> int:
@@ -125,72 +125,76 @@ def _least_n(job: Job, tile: Axes) -> int:
     return line if job.settings.fix_split.n == UNSET and tile.n >= line else 0
 
 
-def _depths(job: Job, length: int, room: int) -> list[int]:
-    offers = _offers(length, room, room, _LONGEST_SIDE)
-    depths = sorted([k for k in offers if k <= room], reverse=True)
-    a, b = job.settings.a, job.settings.b
-    if job.has_float32 and (
-        (a.dtype == "float32" and a.format == NZ and a.transposed)
-        or (b.dtype == "float32" and b.format == NZ and not b.transposed)
-    ):
-        return [max(k, 2) for k in depths if k == 1 or k % 2 == 0]
-    return depths
-
-
-def _fits_l0(job: Job, m: int, n: int, k: int) -> bool:
-    """Check two buffers of the operands that are padded to pairs of fractals."""
-    a, b, buffers = job.settings.a, job.settings.b, job.settings.buffers
-    if a.dtype == "float32":
-        a_size, b_size = m * round_up(k, job.a_grain), n * round_up(k, job.b_grain)
-    elif is_narrow(a.dtype):
-        a_size, b_size = k * round_up(m, 1 + a.transposed), k * round_up(n, 2 - b.transposed)
-    else:
-        return True
-    return 2 * FRACTAL_BYTES * a_size <= buffers.l0a and 2 * FRACTAL_BYTES * b_size <= buffers.l0b
-
-
-def _l1_bytes(job: Job, m: int, n: int, k: int) -> int:
+def _l1_rates(job: Job) -> tuple[int, int, int]:
+    """Give the bytes of L1 for a fractal of A, for one of B, and for 16 biases and scales."""
     settings = job.settings
-    rows = (0 if settings.a.held else m) + (0 if settings.b.held else n)
     loads_bias = settings.bias and settings.buffers.is_a2 and not settings.bias.held
-    return FRACTAL_BYTES * k * rows + n * (job.scale_bytes + (job.bias_bytes if loads_bias else 0))
+    return (
+        0 if settings.a.held else FRACTAL_BYTES,
+        0 if settings.b.held else FRACTAL_BYTES,
+        job.scale_bytes + (job.bias_bytes if loads_bias else 0),
+    )
 
 
-def _best(job: Job, tile: Axes, blocks: Iterator[BaseBlock]) -> BaseBlock | None:
+def _padded_depths(job: Job, m: int, n: int, depths: list[int]) -> list[int]:
+    """Keep the depths at which two buffers fit L0, for operands padded to pairs of fractals."""
+    a, b, buffers = job.settings.a, job.settings.b, job.settings.buffers
+    a_room, b_room = buffers.l0a // (2 * FRACTAL_BYTES), buffers.l0b // (2 * FRACTAL_BYTES)
+    if (a.dtype == "float32" and a.format == NZ and a.transposed) or (
+        b.dtype == "float32" and b.format == NZ and not b.transposed
+    ):
+        depths = [max(k, 2) for k in depths if k == 1 or k % 2 == 0]
+    if a.dtype == "float32":
+        most = min(round_down(a_room // m, job.a_grain), round_down(b_room // n, job.b_grain))
+    elif is_narrow(a.dtype):
+        most = min(a_room // round_up(m, 1 + a.transposed), b_room // round_up(n, 2 - b.transposed))
+    else:
+        return depths
+    return [k for k in depths if k <= most]
+
+
+def _best(job: Job, tile: Axes, blocks: Iterator[_Sides]) -> _Sides | None:
     """Prefer a block whose product hides its loads, then the fewest loads, then the largest."""
+    (m, n, k), buffers = tile, job.settings.buffers
+    loads_once = FRACTAL_BYTES * m * k <= buffers.l0a or FRACTAL_BYTES * n * k <= buffers.l0b
     best, best_rank = None, (True, 0)
     for block in blocks:
-        rank = (not hides_loads(block), _load(job, tile, block))
+        rank = (not hides_loads(*block), m + n if loads_once else _load(tile, block))
         if best is None or rank < best_rank or (rank == best_rank and _is_fuller(job, block, best)):
             best, best_rank = block, rank
     return best
 
 
-def hides_loads(block: BaseBlock) -> bool:
+def hides_loads(m: int, n: int, k: int) -> bool:
     """Say whether multiplying a block takes longer than loading the next into L0."""
-    m, n, k, _, _ = block
-    return max(_LOAD_LATENCY, 2 * m * k) + max(_LOAD_LATENCY, 4 * n * k) < m * n * k
+    a_load, b_load = 2 * m * k, 4 * n * k
+    a_load = a_load if a_load > _LOAD_LATENCY else _LOAD_LATENCY
+    b_load = b_load if b_load > _LOAD_LATENCY else _LOAD_LATENCY
+    return a_load + b_load < m * n * k
 
 
-def _load(job: Job, tile: Axes, block: BaseBlock) -> int:
-    """Count the rows of fractals that go from L1 to L0."""
-    (m, n, k), buffers = tile, job.settings.buffers
-    if FRACTAL_BYTES * m * k <= buffers.l0a or FRACTAL_BYTES * n * k <= buffers.l0b:
-        return m + n
-    a_again, b_again = ceil_div(n, block.n) * m, ceil_div(m, block.m) * n
-    return min(n + a_again, m + b_again) if block.k >= k else a_again + b_again
+def _load(tile: Axes, block: _Sides) -> int:
+    """Count the rows of fractals that go from L1 to L0, where that holds neither operand whole."""
+    (m, n, k), (block_m, block_n, block_k) = tile, block
+    a_again, b_again = ceil_div(n, block_n) * m, ceil_div(m, block_m) * n
+    return min(n + a_again, m + b_again) if block_k >= k else a_again + b_again
 
 
-def _is_fuller(job: Job, block: BaseBlock, best: BaseBlock) -> bool:
-    volume, best_volume = block.m * block.n * block.k, best.m * best.n * best.k
+def _is_fuller(job: Job, block: _Sides, best: _Sides) -> bool:
+    volume, best_volume = math.prod(block), math.prod(best)
     if volume == best_volume:
-        return block.moves < best.moves
-    return volume > best_volume and _worth(job, block) >= _worth(job, best)
+        return moves(*block) < moves(*best)
+    return volume > best_volume and _worth(job, *block) >= _worth(job, *best)
 
 
-def _worth(job: Job, block: BaseBlock) -> float:
-    l0c_use = f32(C_FRACTAL_BYTES * block.m * block.n / job.settings.buffers.l0c)
-    return f32(block.m * block.n * block.k * l0c_use)
+def moves(m: int, n: int, k: int) -> int:
+    """Count the instructions that bring one block of A and one of B into L0."""
+    return (k if n > 1 else 1) + (m if k > 1 else 1)
+
+
+def _worth(job: Job, m: int, n: int, k: int) -> float:
+    l0c_use = f32(C_FRACTAL_BYTES * m * n / job.settings.buffers.l0c)
+    return f32(m * n * k * l0c_use)
 
 
 def _no_block(job: Job, division: Division) -> TilingError:

@@ -3,10 +3,11 @@
 from bisect import bisect_right
 from functools import lru_cache
 
-from tiling_core.model.arith import ceil_div, ceil_power_of_two, round_up
+from tiling_core.model.arith import ceil_div, ceil_power_of_two, floor_power_of_two, round_up
 
 # No search asks for a larger divisor: L0A holds 128 fractals, and 128 cores is the most covered.
 LARGEST_DIVISOR = 128
+_LARGEST_POWER = 4096
 _DIVISOR_COUNTS = {
     number: sum(number % divisor == 0 for divisor in range(1, number + 1))
     for number in range(1, LARGEST_DIVISOR + 1)
@@ -29,7 +30,7 @@ def divisors(number: int, most: int) -> tuple[int, ...]:
     return found[: bisect_right(found, most)]
 
 
-def divisors_near(number: int, pivot: int, most: int) -> tuple[int, ...]:
+def _divisors_near(number: int, pivot: int, most: int) -> tuple[int, ...]:
     """Give the divisors on either side of `pivot`, or the two below if the next is above `most`."""
     if number == 1:
         return (1,)
@@ -40,16 +41,26 @@ def divisors_near(number: int, pivot: int, most: int) -> tuple[int, ...]:
     return found[max(end - 2, 0) : end]
 
 
+@lru_cache(maxsize=4096)
+def sizes_near(length: int, pivot: int, most: int, most_of_power: int) -> tuple[int, ...]:
+    """List the divisors near `pivot` of a length and of the power of two in it, descending."""
+    power = floor_power_of_two(min(length, _LARGEST_POWER))
+    sizes = {*_divisors_near(length, pivot, most), *_divisors_near(power, pivot, most_of_power)}
+    return tuple(sorted(sizes, reverse=True))
+
+
 def largest_divisor(number: int, most: int) -> int:
     """Give the largest divisor up to `most`; a `most` below 1 is given back."""
-    divisor = min(number, most)
+    if number <= most:
+        return number
+    divisor = most
     while divisor > 0 and number % divisor:
         divisor -= 1
     return divisor
 
 
 def nested(one: int, other: int) -> tuple[int, int]:
-    """Round the larger of two counts of steps down to a multiple of the smaller."""
+    """Round the larger of two counts of steps down to a multiple of the smaller: 7, 2 -> 6, 2."""
     return (one - one % other, other) if one > other else (one, other - other % one)
 
 

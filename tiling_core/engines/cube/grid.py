@@ -5,7 +5,7 @@ Lengths here count fractals.
 
 import math
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tiling_core.engines.cube.divisors import ceil_or_zero, divisors, round_goal, smoothed
@@ -107,8 +107,9 @@ def _candidates(job: Job, goals: Axes) -> Iterator[_Candidate]:
                 yield (m_cut, n_cut, k_cut), (tile_m, tile_n, tile_k)
 
 
-def _dividing(length: int, goal: int, cores: int, most: int) -> set[int]:
-    return {*divisors(length, most), *divisors(goal, most), *divisors(cores, most)}
+@lru_cache(maxsize=4096)
+def _dividing(length: int, goal: int, cores: int, most: int) -> frozenset[int]:
+    return frozenset((*divisors(length, most), *divisors(goal, most), *divisors(cores, most)))
 
 
 def _best_cuts(job: Job, goals: Axes) -> Axes:
@@ -120,7 +121,7 @@ def _best_cuts(job: Job, goals: Axes) -> Axes:
     least_m, least_n = _WIDE if a.transposed else 0, 0 if b.transposed else _WIDE
     wide_m = least_m if job.fractals.m >= _WIDE else 0
     wide_n = least_n if job.fractals.n >= _WIDE else 0
-    minds_width = bool(least_m or least_n)
+    minds_width, b_is_held = bool(least_m or least_n), b.held
     best = unbeaten = ((1, 1, 1), (0, 0, 0))
     best_loops, best_cores, best_is_wide = INT32.high, 1, False
     best_load: tuple[int, int] | None = (INT32.high, 1)
@@ -128,7 +129,7 @@ def _best_cuts(job: Job, goals: Axes) -> Axes:
         (m_cut, n_cut, k_cut), (m, n, k) = candidate
         is_wide = m >= wide_m and n >= wide_n
         width_decides = minds_width and is_wide != best_is_wide
-        if (width_decides and not is_wide) or (b.held and not _holds_b(job, candidate)):
+        if (width_decides and not is_wide) or (b_is_held and not _holds_b(job, candidate)):
             continue
         loops, cores, load = _loops(m, n, k), m_cut * n_cut * k_cut, None
         wins = width_decides or loops < best_loops or (loops == best_loops and cores > best_cores)
@@ -139,7 +140,7 @@ def _best_cuts(job: Job, goals: Axes) -> Axes:
         if wins:
             best, best_loops, best_cores, best_load = candidate, loops, cores, load
             best_is_wide = cores > 1 and m >= least_m and n >= least_n
-    if best is unbeaten and b.held:
+    if best is unbeaten and b_is_held:
         raise _no_share_fits(job)
     return Axes(*best[0])
 

@@ -57,13 +57,13 @@ def _median(items: list[_T], first: int, second: int, third: int, before: _Befor
 
 
 def _partition(items: list[_T], start: int, end: int, before: _Before[_T]) -> int:
-    pivot, low, high = items[start], start + 1, end - 1
+    pivot, low, high, count = items[start], start + 1, end - 1, len(items)
     while True:
-        while low < len(items) and before(items[low], pivot):
+        while low < count and before(items[low], pivot):
             low += 1
         while high >= 0 and before(pivot, items[high]):
             high -= 1
-        if low == len(items) or high < 0:
+        if low == count or high < 0:
             raise SortAstrayError
         if low >= high:
             return low

@@ -1,6 +1,6 @@
 """The product as the library's searches see it: counted in fractals of 512 bytes."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.cube.settings import NOT_SET, UNSET, Axes, Settings
 from tiling_core.model.arith import ceil_div
@@ -16,7 +16,8 @@ LINE_BYTES = 256
 _SCALE_BYTES = 8
 
 
-class Job(NamedTuple):
+@dataclass(slots=True)
+class Job:
     """`whole` is the part of the matrices to multiply, and `extent` what `cores` cores share of it.
 
     `fractal_k` is a fractal's length along K. `bias_bytes` and `scale_bytes` are for the columns of

@@ -52,7 +52,7 @@ def _fetched(side: Side) -> int:
 def _keeping_a(room: Room, all_a: Staging) -> L1Plan:
     a, b = room.a, room.b
     buffers = 2 if room.size(all_a, Staging(room.base_k, 1, 2)) <= room.l1 else 1
-    left = room.l1 - (0 if a.is_held else a.size(*all_a))
+    left = room.l1 - (0 if a.is_held else a.size(all_a.k, all_a.blocks))
     space = left - room.column_bytes(buffers)
     depth = room.depth(room.steps_in(space, b.unit * buffers, b.grain, b.most_steps))
     blocks, passes = 1, a.blocks
@@ -68,7 +68,7 @@ def _keeping_a(room: Room, all_a: Staging) -> L1Plan:
 def _keeping_b(room: Room, all_b: Staging) -> L1Plan:
     a, b = room.a, room.b
     buffers = 2 if room.size(Staging(room.base_k, 1, 2), all_b) <= room.l1 else 1
-    left = room.l1 - (0 if b.is_held else b.size(*all_b))
+    left = room.l1 - (0 if b.is_held else b.size(all_b.k, all_b.blocks))
     space = left - b.blocks * room.column_bytes(1)
     depth = room.depth(room.steps_in(space, a.unit * buffers, a.grain, a.most_steps))
     blocks, passes = 1, b.blocks

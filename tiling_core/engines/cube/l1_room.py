@@ -1,8 +1,9 @@
 """What a plan for L1 is, and how much room it takes. Lengths count fractals."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from tiling_core.engines.cube.base_block import BaseBlock
+from tiling_core.engines.cube.base_block import BaseBlock, moves
 from tiling_core.engines.cube.divisors import largest_divisor
 from tiling_core.engines.cube.grid import Division
 from tiling_core.engines.cube.job import FRACTAL_BYTES, Job
@@ -13,7 +14,8 @@ from tiling_core.wire.scalars import INT32
 _FULL_FETCH = 32
 
 
-class Staging(NamedTuple):
+@dataclass(slots=True)
+class Staging:
     """One operand in L1: `buffers` buffers, each `k` long and `blocks` base blocks wide."""
 
     k: int
@@ -30,7 +32,8 @@ class L1Plan(NamedTuple):
     load: int = 0
 
 
-class Side(NamedTuple):
+@dataclass(slots=True)
+class Side:
     """A or B. The tile has `length` rows of it in `blocks` base blocks of `base` rows.
 
     `unit` is the bytes of one base block's rows, one fractal long. A plan's size counts them
@@ -47,14 +50,15 @@ class Side(NamedTuple):
     padding: int
 
     def size(self, k: int, blocks: int = 1, buffers: int = 1) -> int:
-        return blocks * buffers * self.unit * round_up(k, self.grain)
+        return blocks * buffers * self.unit * (k if self.grain == 1 else round_up(k, self.grain))
 
     def rounds(self, blocks: int) -> int:
         """Count the fetches that cover the tile's rows, each of `blocks` base blocks."""
         return ceil_div(self.length, blocks * self.base)
 
 
-class Room(NamedTuple):
+@dataclass(slots=True)
+class Room:
     """`l1` bytes for a tile that is `k` long, in `steps` base blocks of `base_k`."""
 
     job: Job
@@ -97,21 +101,16 @@ class Room(NamedTuple):
 
 def room_for(job: Job, division: Division, block: BaseBlock) -> Room:
     a, b, tile = job.settings.a, job.settings.b, division.tile
+    by_moves = _FULL_FETCH // moves(block.m, block.n, block.k)
 
     def side(length: int, base: int, grain: int, is_held: bool, is_padded: bool) -> Side:
-        most_steps = max(_FULL_FETCH // block.moves, ceil_div(_FULL_FETCH, base * block.k))
+        most_steps = max(by_moves, ceil_div(_FULL_FETCH, base * block.k))
         blocks, unit = ceil_div(length, base), FRACTAL_BYTES * base
         return Side(length, base, blocks, unit, grain, most_steps, is_held, 2 if is_padded else 1)
 
     # Quirk: these operands count twice, though their fractals are no larger.
     pads_a = a.dtype == "float32" or (a.dtype == "int8" and a.transposed)
     pads_b = b.dtype == "float32" or (b.dtype == "int8" and not b.transposed)
-    return Room(
-        job=job,
-        l1=division.l1,
-        a=side(tile.m, block.m, job.a_grain, a.held, pads_a),
-        b=side(tile.n, block.n, job.b_grain, b.held, pads_b),
-        k=tile.k,
-        base_k=block.k,
-        steps=ceil_div(tile.k, block.k),
-    )
+    a_side = side(tile.m, block.m, job.a_grain, a.held, pads_a)
+    b_side = side(tile.n, block.n, job.b_grain, b.held, pads_b)
+    return Room(job, division.l1, a_side, b_side, tile.k, block.k, ceil_div(tile.k, block.k))

@@ -1,6 +1,6 @@
 """The plan that streams both operands through L1: first the buffers, then depths, then widths."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.cube.divisors import largest_divisor
 from tiling_core.engines.cube.job import FRACTAL_SIDE, failure, is_narrow
@@ -11,7 +11,8 @@ from tiling_core.model.dtypes import BITS
 STREAMING = "streams both A and B"
 
 
-class _Stream(NamedTuple):
+@dataclass(slots=True)
+class _Stream:
     """`space` is L1 less bias and scales. A unit is one fractal along K, in all of its buffers."""
 
     room: Room

@@ -6,7 +6,7 @@ from tiling_core.engines.cube.base_block import BaseBlock, choose_base_block, fo
 from tiling_core.engines.cube.grid import Division, divide_among_cores, one_core
 from tiling_core.engines.cube.job import FRACTAL_SIDE, Job, failure, read_job, show_axes
 from tiling_core.engines.cube.l1_plan import choose_l1_plan
-from tiling_core.engines.cube.members import Choices, check_members, members_of
+from tiling_core.engines.cube.members import Choices, Holding, base_of, holding_of, members_of
 from tiling_core.engines.cube.quick_cuts import cut_large, cut_small
 from tiling_core.engines.cube.quick_l1 import quick_l1_plan
 from tiling_core.engines.cube.settings import UNSET, Axes, Settings
@@ -34,6 +34,13 @@ def tile_cube(settings: Settings) -> CubeTiling:
     return search(read_job(settings)).tiling
 
 
+def hold_cube(settings: Settings) -> Holding:
+    """Give only what the library would keep in L1 and L0C, for one inner product."""
+    job = read_job(settings)
+    choices = _choose(job)
+    return holding_of(job, choices, base_of(job, choices.block), choices.plan)
+
+
 def route_of(job: Job) -> Route:
     settings = job.settings
     if job.cores == 1:
@@ -48,16 +55,17 @@ def route_of(job: Job) -> Route:
 
 
 def search(job: Job) -> Search:
+    choices = _choose(job)
+    return Search(choices, members_of(job, choices))
+
+
+def _choose(job: Job) -> Choices:
     if min(job.extent) <= 0:
         raise failure(f"the product is {show_axes(job.extent)}, but no axis may be empty")
     route = route_of(job)
     if route in ("large", "small"):
-        choices = _by_formula(job, *(cut_large(job) if route == "large" else cut_small(job)))
-        return Search(choices, members_of(job, choices))
-    choices = _by_search(job, one_core(job) if route == "one core" else divide_among_cores(job))
-    tiling = members_of(job, choices)
-    check_members(job, choices.l1, tiling)
-    return Search(choices, tiling)
+        return _by_formula(job, *(cut_large(job) if route == "large" else cut_small(job)))
+    return _by_search(job, one_core(job) if route == "one core" else divide_among_cores(job))
 
 
 def _by_search(job: Job, division: Division) -> Choices:

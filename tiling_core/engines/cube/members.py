@@ -1,10 +1,18 @@
 """From the searches' choices to the members of a `TCubeTiling`, and the library's last checks."""
 
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tiling_core.engines.cube.base_block import BaseBlock
 from tiling_core.engines.cube.divisors import aligned_share, ceil_or_zero
-from tiling_core.engines.cube.job import FRACTAL_SIDE, Job, block_bytes, failure, line_elements
+from tiling_core.engines.cube.job import (
+    FRACTAL_SIDE,
+    Job,
+    block_bytes,
+    failure,
+    line_elements,
+    show_axes,
+)
 from tiling_core.engines.cube.l1_room import L1Plan, Staging
 from tiling_core.engines.cube.settings import NOT_SET, NZ, Axes
 from tiling_core.engines.cube.wire import CubeTiling
@@ -27,7 +35,8 @@ class Choices(NamedTuple):
     is_quick: bool = False
 
 
-class _Depth(NamedTuple):
+@dataclass(slots=True)
+class _Depth:
     """One operand's base blocks in L1: along K and along M or N in a load, and in all."""
 
     along_k: int
@@ -35,15 +44,40 @@ class _Depth(NamedTuple):
     total: int
 
 
+class Holding(NamedTuple):
+    """The base blocks of A and of B that L1 holds, and the bytes taken of L1 and of L0C."""
+
+    a: _Depth
+    b: _Depth
+    l1_bytes: int
+    l0c_bytes: int
+
+
+def base_of(job: Job, block: BaseBlock) -> Axes:
+    """Give a base block in elements."""
+    return Axes(FRACTAL_SIDE * block.m, FRACTAL_SIDE * block.n, job.fractal_k * block.k)
+
+
+def holding_of(job: Job, choices: Choices, base: Axes, plan: L1Plan) -> Holding:
+    """The outer product may have changed `base` and `plan`. The quick routes check nothing."""
+    a, b = _depth(plan.a, choices.block.k), _depth(plan.b, choices.block.k)
+    b = _depth_of_b(job, choices.l1, base, a, b, plan.b.buffers)
+    holding = Holding(a, b, _l1_bytes(job, base, a, b), ACCUMULATOR_BYTES * base.m * base.n)
+    if not choices.is_quick:
+        _check_holding(job, choices.l1, base, holding)
+    return holding
+
+
 def members_of(job: Job, choices: Choices) -> CubeTiling:
     settings, (cuts, block, plan, _, _) = job.settings, choices
     tile = job.extent if job.cores == 1 else _core_tile(job, choices)
-    base = Axes(FRACTAL_SIDE * block.m, FRACTAL_SIDE * block.n, job.fractal_k * block.k)
+    base = base_of(job, block)
     order = _iterate_order(job, tile, base, plan)
     if settings.outer_product:
         base, plan = _for_outer_product(job, tile, base, plan, order)
-    a = _depth(plan.a, block.k)
-    b = _depth_of_b(job, choices.l1, base, a, _depth(plan.b, block.k), plan.b.buffers)
+    a, b, l1_bytes, l0c_bytes = holding_of(job, choices, base, plan)
+    if settings.batch_count > 0 and not (settings.normal_batches or choices.is_quick):
+        _check_batch(job, choices.l1, tile)
     return CubeTiling(
         cores=cuts.m * cuts.n * cuts.k if settings.single_shape == NOT_SET else settings.cores,
         m=settings.matrices.m,
@@ -64,8 +98,8 @@ def members_of(job: Job, choices: Choices) -> CubeTiling:
         step_kb=b.along_k,
         has_bias=settings.bias is not None,
         iterate_order=order,
-        l1_bytes=_l1_bytes(job, base, a, b),
-        l0c_bytes=ACCUMULATOR_BYTES * base.m * base.n,
+        l1_bytes=l1_bytes,
+        l0c_bytes=l0c_bytes,
         l0a_buffers=block.a_buffers,
         l0b_buffers=block.b_buffers,
         l0c_buffers=1,
@@ -128,9 +162,9 @@ def _for_outer_product(
     if 2 * ACCUMULATOR_BYTES * base.m * base.n <= settings.buffers.l0c:
         return base, plan
     if order == M_FIRST:
-        b = plan.b._replace(blocks=2 * plan.b.blocks)
+        b = replace(plan.b, blocks=2 * plan.b.blocks)
         return base._replace(n=round_up(base.n // 2, FRACTAL_SIDE)), plan._replace(b=b)
-    a = plan.a._replace(blocks=2 * plan.a.blocks)
+    a = replace(plan.a, blocks=2 * plan.a.blocks)
     return base._replace(m=round_up(base.m // 2, FRACTAL_SIDE)), plan._replace(a=a)
 
 
@@ -163,30 +197,27 @@ def _l1_bytes(job: Job, base: Axes, a: _Depth, b: _Depth) -> int:
     return size
 
 
-def check_members(job: Job, l1: int, tiling: CubeTiling) -> None:
-    """Make the checks that every route but the quick ones ends in."""
-    settings = job.settings
-    loads = (tiling.step_m, tiling.depth_a), (tiling.step_n, tiling.depth_b)
-    are_steps_sound = all(step and depth and step <= depth for step, depth in loads)
-    if not are_steps_sound or tiling.l1_bytes > l1 or tiling.l0c_bytes > settings.buffers.l0c:
+def _check_holding(job: Job, l1: int, base: Axes, holding: Holding) -> None:
+    a, b, l1_bytes, l0c_bytes = holding
+    has_blocks = a.across and a.total and b.across and b.total
+    are_steps_sound = has_blocks and a.across <= a.total and b.across <= b.total
+    if not are_steps_sound or l1_bytes > l1 or l0c_bytes > job.settings.buffers.l0c:
         raise failure(
-            f"it finds no way to keep base blocks of {tiling.base_m} x {tiling.base_n} x "
-            f"{tiling.base_k} in {l1} bytes of L1 (its best plan has {tiling.depth_a} of A and "
-            f"{tiling.depth_b} of B, in {tiling.l1_bytes} bytes); raise buffer_space, or fix a "
-            "smaller block with fix_split"
+            f"it finds no way to keep base blocks of {show_axes(base)} in {l1} bytes of L1 (its "
+            f"best plan has {a.total} of A and {b.total} of B, in {l1_bytes} bytes); raise "
+            "buffer_space, or fix a smaller block with fix_split"
         )
-    if settings.batch_count > 0 and not settings.normal_batches:
-        _check_batch(job, l1, tiling)
 
 
-def _check_batch(job: Job, l1: int, tiling: CubeTiling) -> None:
+def _check_batch(job: Job, l1: int, tile: Axes) -> None:
+    count = job.settings.batch_count
     # Quirk: B and the bias are counted in A's dtype.
-    bits = tiling.batch_count * BITS[job.settings.a.dtype]
-    operands = (tiling.core_m + tiling.core_n) * tiling.core_k * bits
-    bias = tiling.core_n * bits if tiling.has_bias else 0
+    bits = count * BITS[job.settings.a.dtype]
+    operands = (tile.m + tile.n) * tile.k * bits
+    bias = tile.n * bits if job.settings.bias else 0
     if signed(trunc_div(signed(operands, 32), 8) + trunc_div(signed(bias, 32), 8), 32) > l1:
         raise failure(
-            f"batch_num is {tiling.batch_count}, and that many of a core's A and B take "
+            f"batch_num is {count}, and that many of a core's A and B take "
             f"{(operands + bias) // 8} bytes, but L1 has {l1}; multiply fewer in one call",
             "batch_num",
         )

@@ -1,9 +1,11 @@
 """The quick routes' choice of cuts and block, by a model of cycles and traffic. In elements."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from tiling_core.declare.scope import unbuilt
 from tiling_core.engines.cube.divisors import aligned_share, divisors
@@ -26,30 +28,34 @@ _UNCONTENDED_CORES, _TINY_SHARE = 20, 32
 _LEVEL_CYCLES, _LEVEL_TRAFFIC, _LEVEL_DENSITY = np.float32(0.01), np.float32(0.05), f32(1e-4)
 
 
-class _Cut(NamedTuple):
-    """The penalties multiply all of the traffic, that of A, and that of B."""
-
-    m_cut: int
-    n_cut: int
-    share_m: int
-    share_n: int
-    block_m: int
-    block_n: int
-    penalty: float = 1
-    a_penalty: float = 1
-    b_penalty: float = 1
+_Column = NDArray[np.float64]
+# Whether one candidate goes before another, given their places in the list.
+_Order = Callable[[int, int], bool]
 
 
-class _Score(NamedTuple):
-    """`density` is cycles a byte fetched. `reuse` is higher where fewer cuts part the block."""
+class _Cuts(NamedTuple):
+    """One axis of all candidates: its parts, a core's share, the block, and a traffic penalty."""
 
-    cut: _Cut
-    cycles: float
-    traffic: float
-    density: float
-    reuse: float
-    cycles_margin: float
-    traffic_margin: float
+    parts: _Column
+    share: _Column
+    block: _Column
+    penalty: _Column
+
+
+class _Scores(NamedTuple):
+    """The figures of all candidates. Another's figure is level from the least to the most.
+
+    `density` is cycles a byte fetched. `reuse` is higher where fewer cuts part the block.
+    """
+
+    cycles: list[float]
+    least_cycles: list[float]
+    most_cycles: list[float]
+    traffic: list[float]
+    least_traffic: list[float]
+    most_traffic: list[float]
+    density: list[float]
+    reuse: list[float]
 
 
 def cut_large(job: Job) -> tuple[Axes, Axes]:
@@ -59,15 +65,18 @@ def cut_large(job: Job) -> tuple[Axes, Axes]:
     a_line, b_line = line_elements(a.dtype), line_elements(b.dtype)
     m_alignment = a_line if a.transposed and m % a_line == 0 else 0
     n_alignment = b_line if not b.transposed and n % b_line == 0 else 0
-    cuts = []
-    for m_cut in divisors(job.cores, job.cores):
+    m_cuts, rows, columns, penalties = divisors(job.cores, job.cores), [], [], []
+    for m_cut in m_cuts:
         n_cut = job.cores // m_cut
         share_m, m_is_ragged = aligned_share(m, m_cut, m_alignment)
         share_n, n_is_ragged = aligned_share(n, n_cut, n_alignment)
-        penalty = 2 if m_is_ragged or n_is_ragged else 1
-        cuts.append(_Cut(m_cut, n_cut, share_m, share_n, block.m, block.n, penalty))
-    best = _first(job, _scores(job, cuts, block.k), _denser)
-    return Axes(best.m_cut, best.n_cut, 1), block
+        rows.append((m_cut, share_m, block.m, 1))
+        columns.append((n_cut, share_n, block.n, 1))
+        penalties.append(2 if m_is_ragged or n_is_ragged else 1)
+    down, across = (_Cuts(*np.array(axis, np.float64).T) for axis in (rows, columns))
+    scores = _scores(job, down, across, penalties, block.k)
+    m_cut = m_cuts[_first(job, len(m_cuts), _denser(scores))]
+    return Axes(m_cut, job.cores // m_cut, 1), block
 
 
 def _large_block(job: Job) -> Axes:
@@ -88,94 +97,116 @@ def cut_small(job: Job) -> tuple[Axes, Axes]:
     (m, n, k), cores, dtype = job.settings.matrices, job.cores, job.settings.a.dtype
     trial_k = min(_BLOCK_K_BITS // BITS[dtype], round_up(k, 32))
     if m <= _BLOCK_M and n >= _BLOCK_M * cores:
-        best = _Cut(1, cores, m, n // cores, *_small_block(m, n // cores, trial_k))
+        m_cut, n_cut, share_m, share_n = 1, cores, m, n // cores
     elif n <= _BLOCK_N and m >= _BLOCK_M * cores:
-        best = _Cut(cores, 1, m // cores, n, *_small_block(m // cores, n, trial_k))
+        m_cut, n_cut, share_m, share_n = cores, 1, m // cores, n
     else:
-        best = _first(job, _scores(job, _small_cuts(job, trial_k), trial_k), _lighter)
+        m_cut, n_cut, share_m, share_n = _lightest_cut(job, trial_k)
+    block_m, block_n = map(int, _small_block(share_m, share_n, trial_k))
     grain = _K_GRAINS.get(dtype, FRACTAL_SIDE)
-    room = _L0_BUFFER_BITS // BITS[dtype] // max(best.block_m, best.block_n)
+    room = _L0_BUFFER_BITS // BITS[dtype] // max(block_m, block_n)
     block_k = min(round_down(room, grain), round_up(k, grain))
-    return Axes(best.m_cut, best.n_cut, 1), Axes(best.block_m, best.block_n, block_k)
+    return Axes(m_cut, n_cut, 1), Axes(block_m, block_n, block_k)
 
 
-def _small_block(share_m: int, share_n: int, k: int) -> tuple[int, int]:
-    m = min(round_up(share_m, FRACTAL_SIDE), _BLOCK_M)
-    return m, min(round_up(share_n, FRACTAL_SIDE), 384 if k <= 32 and m <= 64 else _BLOCK_N)
+def _small_block(share_m: Any, share_n: Any, k: int) -> tuple[_Column, _Column]:
+    """The shares are those of one candidate, or of all."""
+    m = np.minimum(round_up(share_m, FRACTAL_SIDE), _BLOCK_M)
+    widest = np.where(m <= 64, 384, _BLOCK_N) if k <= 32 else _BLOCK_N
+    return m, np.minimum(round_up(share_n, FRACTAL_SIDE), widest)
 
 
-def _small_cuts(job: Job, trial_k: int) -> list[_Cut]:
-    settings = job.settings
-    rows = _shares(settings.matrices.m, job.cores, settings.a.dtype, settings.a.transposed)
-    columns = _shares(settings.matrices.n, job.cores, settings.b.dtype, not settings.b.transposed)
-    cuts = []
-    for cores in range(job.cores, 0, -1):
-        for m_cut in divisors(cores, cores):
-            n_cut = cores // m_cut
-            (m, a_penalty), (n, b_penalty) = rows[m_cut], columns[n_cut]
-            contends = cores > _UNCONTENDED_CORES and m < _TINY_SHARE and n < _TINY_SHARE
-            penalty = cores / _UNCONTENDED_CORES if contends else 1
-            block = _small_block(m, n, trial_k)
-            cuts.append(_Cut(m_cut, n_cut, m, n, *block, penalty, a_penalty, b_penalty))
-    return cuts
+@cache
+def _cuts_up_to(most: int) -> NDArray[np.intp]:
+    """Give the parts of M and of N in all cuts among `most` cores, then among one less, and on."""
+    counts = range(most, 0, -1)
+    return np.array([(cut, cores // cut) for cores in counts for cut in divisors(cores, cores)]).T
 
 
-def _shares(length: int, cores: int, dtype: str, is_inner: bool) -> dict[int, tuple[int, float]]:
-    """Give the share and its penalty for each number of parts."""
+def _lightest_cut(job: Job, trial_k: int) -> tuple[int, int, int, int]:
+    """Give the parts of M and of N, and a core's share of each."""
+    a, b, (m, n, _) = job.settings.a, job.settings.b, job.settings.matrices
+    m_cut, n_cut = _cuts_up_to(job.cores)
+    share_m, a_penalty = _shares(m, job.cores, a.dtype, a.transposed)[:, m_cut - 1]
+    share_n, b_penalty = _shares(n, job.cores, b.dtype, not b.transposed)[:, n_cut - 1]
+    block_m, block_n = _small_block(share_m, share_n, trial_k)
+    cores = m_cut * n_cut
+    contends = (cores > _UNCONTENDED_CORES) & (share_m < _TINY_SHARE) & (share_n < _TINY_SHARE)
+    rows = _Cuts(m_cut, share_m, block_m, a_penalty)
+    columns = _Cuts(n_cut, share_n, block_n, b_penalty)
+    scores = _scores(job, rows, columns, np.where(contends, cores / _UNCONTENDED_CORES, 1), trial_k)
+    best = _first(job, len(cores), _lighter(scores))
+    return int(m_cut[best]), int(n_cut[best]), int(share_m[best]), int(share_n[best])
+
+
+def _shares(length: int, cores: int, dtype: str, is_inner: bool) -> _Column:
+    """Give a row of shares and one of their penalties, for one part, two parts and so on."""
     aligns = is_inner and any(length % size == 0 for size in _ALIGNABLE)
-    alignment, shares = line_elements(dtype) if aligns else 0, {}
+    alignment, shares, penalties = line_elements(dtype) if aligns else 0, [], []
     for parts in range(1, cores + 1):
         share, is_ragged = aligned_share(length, parts, alignment)
-        shares[parts] = share, _RAGGED_PENALTIES.get(share, _WORST_PENALTY) if is_ragged else 1
-    return shares
+        shares.append(share)
+        penalties.append(_RAGGED_PENALTIES.get(share, _WORST_PENALTY) if is_ragged else 1)
+    return np.array([shares, penalties], np.float64)
 
 
-def _scores(job: Job, cuts: Sequence[_Cut], k: int) -> list[_Score]:
+def _scores(job: Job, rows: _Cuts, columns: _Cuts, penalty: ArrayLike, k: int) -> _Scores:
     """Score all cuts at once. Each operation rounds to binary32, so their order is upstream's."""
-    table = np.array(cuts, dtype=np.float64).T
-    m_cut, n_cut, share_m, share_n, block_m, block_n = table[:6]
-    penalty, a_penalty, b_penalty = table[6:].astype(np.float32)
-    whole_m, rest_m = np.divmod(share_m, block_m)
-    whole_n, rest_n = np.divmod(share_n, block_n)
+    whole_m, rest_m = np.divmod(rows.share, rows.block)
+    whole_n, rest_n = np.divmod(columns.share, columns.block)
     has_m, has_n = rest_m > 0, rest_n > 0
     # A row for each kind of piece: whole, cut short along N, along M, and along both.
-    m = np.array([block_m, block_m, rest_m, rest_m], dtype=np.float32)
-    n = np.array([block_n, rest_n, block_n, rest_n], dtype=np.float32)
+    m = np.array([rows.block, rows.block, rest_m, rest_m], np.float32)
+    n = np.array([columns.block, rest_n, columns.block, rest_n], np.float32)
     count = np.array(
-        [whole_m * whole_n, whole_m * has_n, has_m * whole_n, has_m & has_n], dtype=np.float32
+        [whole_m * whole_n, whole_m * has_n, has_m * whole_n, has_m & has_n], np.float32
     )
-    a_bytes = a_penalty * m * k * (BITS[job.settings.a.dtype] / 8)
-    b_bytes = b_penalty * n * k * (BITS[job.settings.b.dtype] / 8)
+    a_bytes = rows.penalty.astype(np.float32) * m * k * (BITS[job.settings.a.dtype] / 8)
+    b_bytes = columns.penalty.astype(np.float32) * n * k * (BITS[job.settings.b.dtype] / 8)
     cycles = (m * n * k / (FRACTAL_SIDE**2 * job.fractal_k) * count).cumsum(axis=0)[-1]
-    traffic = (penalty * (a_bytes + b_bytes) * count).cumsum(axis=0)[-1]
-    unshared = (job.cores - m_cut) * block_m + (job.cores - n_cut) * block_n
-    reuse = (unshared / ((block_m + block_n) * job.cores)).astype(np.float32)
-    margins = _LEVEL_CYCLES * cycles, _LEVEL_TRAFFIC * traffic
-    figures = np.array([cycles, traffic, cycles / traffic, reuse, *margins]).tolist()
-    return [*map(_Score, cuts, *figures)]
+    traffic = (np.asarray(penalty, np.float32) * (a_bytes + b_bytes) * count).cumsum(axis=0)[-1]
+    unshared = (job.cores - rows.parts) * rows.block + (job.cores - columns.parts) * columns.block
+    reuse = (unshared / ((rows.block + columns.block) * job.cores)).astype(np.float32)
+    figures = (*_ranged(cycles, _LEVEL_CYCLES), *_ranged(traffic, _LEVEL_TRAFFIC))
+    return _Scores(*(figure.tolist() for figure in (*figures, cycles / traffic, reuse)))
 
 
-# A difference near one of the relative margins is exact in binary32, so it needs no rounding.
-def _are_level(one: _Score, other: _Score) -> bool:
-    return abs(one.cycles - other.cycles) < other.cycles_margin
+def _ranged(figure: NDArray[np.float32], share: np.float32) -> tuple[_Column, _Column, _Column]:
+    """A difference near the margin is exact in binary32, as these bounds are in binary64."""
+    exact, margin = figure.astype(np.float64), share * figure
+    return exact, exact - margin, exact + margin
 
 
-def _denser(one: _Score, other: _Score) -> bool:
-    if abs(f32(one.density - other.density)) > _LEVEL_DENSITY:
-        return one.density > other.density
-    return one.reuse > other.reuse if _are_level(one, other) else one.cycles < other.cycles
+def _denser(scores: _Scores) -> _Order:
+    cycles, least_cycles, most_cycles, _, _, _, density, reuse = scores
+
+    def before(one: int, other: int) -> bool:
+        if abs(f32(density[one] - density[other])) > _LEVEL_DENSITY:
+            return density[one] > density[other]
+        if least_cycles[other] < cycles[one] < most_cycles[other]:
+            return reuse[one] > reuse[other]
+        return cycles[one] < cycles[other]
+
+    return before
 
 
-def _lighter(one: _Score, other: _Score) -> bool:
-    if abs(one.traffic - other.traffic) > one.traffic_margin:
-        return one.traffic < other.traffic
-    return one.reuse > other.reuse if _are_level(one, other) else one.density > other.density
+def _lighter(scores: _Scores) -> _Order:
+    cycles, least_cycles, most_cycles, traffic, least_traffic, most_traffic, density, reuse = scores
+
+    def before(one: int, other: int) -> bool:
+        if not least_traffic[one] <= traffic[other] <= most_traffic[one]:
+            return traffic[one] < traffic[other]
+        if least_cycles[other] < cycles[one] < most_cycles[other]:
+            return reuse[one] > reuse[other]
+        return density[one] > density[other]
+
+    return before
 
 
-def _first(job: Job, scores: list[_Score], before: Callable[[_Score, _Score], bool]) -> _Cut:
+def _first(job: Job, count: int, before: _Order) -> int:
     """Quirk: upstream sorts by comparisons that are not consistent, and takes the first."""
     try:
-        return introsort(scores, before)[0].cut
+        return introsort(range(count), before)[0]
     except SortAstrayError:
         what = (
             f"with {job.cores} cores and these shapes, the library's sort of its candidates strays "

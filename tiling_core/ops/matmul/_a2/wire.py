@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tiling_core.engines.cube.wire import TCUBE_TILING, CubeTiling
 from tiling_core.ops.matmul._a2.plan import Plan
-from tiling_core.ops.matmul._product.library import cube_tiling
+from tiling_core.ops.matmul._product.library import cube_tiling, library_members
 from tiling_core.ops.matmul._product.members import batch_axes, batch_counts
 from tiling_core.wire.scalars import UINT32
 from tiling_core.wire.structs import Member, Struct
@@ -25,6 +25,7 @@ def _cube(plan: Plan) -> CubeTiling:
         iterate_order=plan.iterate_order,
         l0c_buffers=plan.l0c_buffers,
         batch_count=plan.loaded_matrices,
+        **library_members(plan.product),
     )
     return cube if plan.keeps_library_sizes else cube._replace(l1_bytes=0, l0c_bytes=0)
 

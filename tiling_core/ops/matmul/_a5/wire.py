@@ -8,7 +8,7 @@ from tiling_core.declare.template import Figures
 from tiling_core.engines.cube.wire import TCUBE_TILING, CubeTiling
 from tiling_core.ops.matmul._a5.plan import Plan, held_by, l2_bypass
 from tiling_core.ops.matmul._product.buffers import Block
-from tiling_core.ops.matmul._product.library import cube_tiling
+from tiling_core.ops.matmul._product.library import cube_tiling, library_members
 from tiling_core.ops.matmul._product.members import batch_axes, batch_counts
 from tiling_core.ops.matmul._product.problem import Product
 from tiling_core.wire.keys import Param
@@ -145,9 +145,9 @@ def _full(figures: Figures) -> _Full:
         batched.share,
         loads,
         cores=plan.cores,
-        iterate_order=0,
         l0c_buffers=plan.l0c_buffers,
         batch_count=batched.loaded_matrices,
+        **library_members(product),
     )
     x1_load = Block(block.m * loads.step_m, block.n * loads.step_n, block.k * loads.x1_steps)
     bypass = l2_bypass(product, block, x1_load, x1_load._replace(k=block.k * loads.x2_steps))

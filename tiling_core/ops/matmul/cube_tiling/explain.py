@@ -82,7 +82,8 @@ def _base_block(job: Job, search: Search) -> str:
     if (fixed.m != UNSET or fixed.n != UNSET) and route_of(job) != "small":
         bounds.append("fix_split")
     taken = listed((f"{size} of {name}'s {room}" for name, (size, room) in uses.items()), "and")
-    pace = "hides" if hides_loads(search.choices.block) else "is too short to hide"
+    block = search.choices.block
+    pace = "hides" if hides_loads(block.m, block.n, block.k) else "is too short to hide"
     return (
         f"The base block is {show_axes(base)}, bounded by "
         f"{listed(bounds, 'and') or 'L1 and the divisors of the tile'}. Its buffers take {taken} "
