@@ -59,11 +59,6 @@ def largest_divisor(number: int, most: int) -> int:
     return divisor
 
 
-def nested(one: int, other: int) -> tuple[int, int]:
-    """Round the larger of two counts of steps down to a multiple of the smaller: 7, 2 -> 6, 2."""
-    return (one - one % other, other) if one > other else (one, other - other % one)
-
-
 def round_goal(fractals: int) -> int:
     """Give the power of two toward which a length is padded."""
     if fractals < 16:

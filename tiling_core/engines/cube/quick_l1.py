@@ -1,11 +1,11 @@
 """The quick routes' plan for L1: half of it for each operand, in two buffers."""
 
-from tiling_core.engines.cube.divisors import nested
-from tiling_core.engines.cube.job import FRACTAL_ROW_BITS, FRACTAL_SIDE, LINE_BYTES, Job, is_narrow
+from tiling_core.engines.cube.job import FRACTAL_ROW_BITS, FRACTAL_SIDE, Job, is_narrow
 from tiling_core.engines.cube.l1_room import L1Plan, Staging
 from tiling_core.engines.cube.l1_streaming import STREAMING
 from tiling_core.engines.cube.settings import Axes
-from tiling_core.model.arith import round_down, round_up
+from tiling_core.engines.cube.steps import in_whole_lines, nested
+from tiling_core.model.arith import round_up
 from tiling_core.model.dtypes import BITS
 
 # What the toolkit reserves of an A2's L1; the formula adds it back on any chip.
@@ -14,7 +14,11 @@ _RESERVED_BYTES = 256
 
 def quick_l1_plan(job: Job, block: Axes) -> L1Plan:
     """`block` counts elements."""
-    a_steps, b_steps = (_in_whole_lines(job, block.k, depth // 2) for depth in _depths(job, block))
+    step_bytes = block.k * BITS[job.settings.a.dtype] // 8
+    a_steps, b_steps = (
+        in_whole_lines(depth // 2, block.k, step_bytes, job.whole.k)
+        for depth in _depths(job, block)
+    )
     if a_steps and b_steps:
         a_steps, b_steps = nested(a_steps, b_steps)
     base_k = block.k // job.fractal_k
@@ -40,11 +44,3 @@ def _padded(dtype: str, side: int, k: int, lies_across_k: bool) -> tuple[int, in
     elif dtype == "float32" and lies_across_k:
         k = round_up(k, FRACTAL_SIDE)
     return side, side * k * BITS[dtype] // 8
-
-
-def _in_whole_lines(job: Job, block_k: int, steps: int) -> int:
-    row = block_k * BITS[job.settings.a.dtype] // 8
-    line = 2 * LINE_BYTES if steps * row > 2 * LINE_BYTES else LINE_BYTES
-    if steps * block_k < job.whole.k and steps * row > LINE_BYTES and line % row == 0:
-        return round_down(steps, line // row)
-    return steps

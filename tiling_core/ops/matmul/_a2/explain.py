@@ -1,7 +1,6 @@
 """What a plan for A2 and A3 means, and its tiles as the kernel reads them."""
 
-from tiling_core.declare.grid import Grid
-from tiling_core.declare.template import Readback, Shares
+from tiling_core.declare.template import Readback
 from tiling_core.engines.blocks import Blocks
 from tiling_core.model.hazards import WarningItem
 from tiling_core.model.wording import listed
@@ -76,13 +75,3 @@ def read_tiles(tiling: Readback) -> tuple[Blocks, int]:
     cube = (tiling.decoded["matmulTiling"] if batch else tiling.decoded)["matmulTiling"]
     sides = cube["M"], cube["N"], cube["singleCoreM"], cube["singleCoreN"]
     return Blocks(*sides, batch["cBatchDimAll"] if batch else 1), cube["usedCoreNum"]
-
-
-def tile_shares(_: object, tiling: Readback) -> Shares:
-    tiles, cores = read_tiles(tiling)
-    return tiles.shares(cores)
-
-
-def tile_grid(_: object, tiling: Readback) -> Grid:
-    tiles, cores = read_tiles(tiling)
-    return tiles.grid(cores)

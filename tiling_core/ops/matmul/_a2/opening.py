@@ -1,14 +1,20 @@
 """The plan that every template starts from: conversions, the base block, and what L1 holds."""
 
 from tiling_core.declare import scope
-from tiling_core.model.arith import KIB, ceil_div, round_down, round_up
+from tiling_core.engines.cube.steps import in_whole_lines, nested
+from tiling_core.model.arith import ceil_div, round_up
 from tiling_core.ops.matmul._a2.block import STEP_BYTES, choose_block
 from tiling_core.ops.matmul._a2.conversion import choose_inputs
-from tiling_core.ops.matmul._a2.plan import FULL_AREA, SHORT_SIDE, TUNED_CORES, Plan, nest
-from tiling_core.ops.matmul._product.buffers import L1_BYTES, Block, Loads, double_buffered
-from tiling_core.ops.matmul._product.problem import LINE_BYTES, Product, pad
+from tiling_core.ops.matmul._a2.plan import FULL_AREA, SHORT_SIDE, TUNED_CORES, Plan
+from tiling_core.ops.matmul._product.buffers import (
+    L1_BYTES,
+    Block,
+    Loads,
+    double_buffered,
+    steps_in_halves,
+)
+from tiling_core.ops.matmul._product.problem import Product, pad
 
-BIAS_ROOM = KIB
 _MOST_CLOSED_ROWS = 128
 OPEN_FORMS = (
     f'x2 with "format": "FRACTAL_NZ", x2 stored as [K, N], M above {_MOST_CLOSED_ROWS}, a bias, a '
@@ -44,26 +50,10 @@ def _refuse_closed(product: Product, nearby: str) -> None:
 
 
 def _choose_loads(product: Product, block: Block) -> Loads:
-    """Each input gets half of L1, in two buffers."""
-    row_bytes = block.k * product.element_bytes
-    x1_depth = L1_BYTES // 2 // (block.m * row_bytes)
-    x2_depth = L1_BYTES // 2 // (block.n * row_bytes)
-    taken = (x1_depth * block.m + x2_depth * block.n) * row_bytes
-    if product.bias_bytes and taken > L1_BYTES - BIAS_ROOM:
-        if block.m <= block.n:
-            x1_depth //= 2
-        else:
-            x2_depth //= 2
-    x1_steps = _in_whole_lines(product, block, x1_depth // 2)
-    return double_buffered(*nest(x1_steps, _in_whole_lines(product, block, x2_depth // 2)))
-
-
-def _in_whole_lines(product: Product, block: Block, steps: int) -> int:
-    row_bytes = block.k * product.element_bytes
-    line = 2 * LINE_BYTES if steps * row_bytes > 2 * LINE_BYTES else LINE_BYTES
-    if steps * block.k < product.k and steps * row_bytes > LINE_BYTES and line % row_bytes == 0:
-        return round_down(steps, line // row_bytes)
-    return steps
+    x1_steps, x2_steps = steps_in_halves(product, block, L1_BYTES)
+    lengths = block.k, block.k * product.element_bytes, product.k
+    steps = in_whole_lines(x1_steps, *lengths), in_whole_lines(x2_steps, *lengths)
+    return double_buffered(*nested(*steps))
 
 
 def is_full_block(product: Product, block: Block) -> bool:

@@ -65,10 +65,3 @@ class Plan(NamedTuple):
         product = self.product
         x1_bytes = product.nz_bytes(product.x1) if self.x1.is_converted else 0
         return x1_bytes + (product.nz_bytes(product.x2) if self.x2.is_converted else 0)
-
-
-def nest(first: int, second: int) -> tuple[int, int]:
-    """Round the larger down to a multiple of the smaller: 7, 2 -> 6, 2."""
-    if first >= second:
-        return first - first % second, second
-    return first, second - second % first

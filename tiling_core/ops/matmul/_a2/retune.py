@@ -1,5 +1,6 @@
 """Choosing the block and the loads again for a batch, whose matrices keep the cores busy."""
 
+from tiling_core.engines.cube.steps import nested
 from tiling_core.model.arith import (
     KIB,
     ceil_div,
@@ -8,22 +9,16 @@ from tiling_core.model.arith import (
     round_down,
     round_up,
 )
-from tiling_core.ops.matmul._a2.opening import BIAS_ROOM
-from tiling_core.ops.matmul._a2.plan import (
-    FULL_AREA,
-    LONG_SIDE,
-    SHORT_SIDE,
-    WIDEST_BIAS,
-    Plan,
-    nest,
-)
+from tiling_core.ops.matmul._a2.plan import FULL_AREA, LONG_SIDE, SHORT_SIDE, WIDEST_BIAS, Plan
 from tiling_core.ops.matmul._product.buffers import (
+    BIAS_ROOM,
     L0_HALF_BYTES,
     L1_BYTES,
     Block,
     block_count,
     double_buffered,
     longest_k,
+    one_block,
 )
 from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
 
@@ -103,9 +98,5 @@ def with_batch_loads(plan: Plan, room: int = L1_BYTES) -> Plan:
         depth = product.elements_in(room // 2) // (side * block.k)
         return max(round_down(depth, 4), 2) // 2
 
-    loads = double_buffered(*nest(steps_for(block.m), steps_for(block.n)))
+    loads = double_buffered(*nested(steps_for(block.m), steps_for(block.n)))
     return plan._replace(block=block, loads=loads, share=one_block(product, block))
-
-
-def one_block(product: Product, block: Block) -> Block:
-    return Block(min(product.m, block.m), min(product.n, block.n), product.k)

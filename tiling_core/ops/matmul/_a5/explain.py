@@ -1,17 +1,17 @@
 """What a plan for Ascend950 means, and each core's share of it as the kernel reads it."""
 
-from collections.abc import Callable
+from typing import Any
 
 from tiling_core.declare.grid import Grid
-from tiling_core.declare.template import Declined, Launch, Problem, Readback, Shares, Template
+from tiling_core.declare.template import Readback, Shares
 from tiling_core.engines.blocks import Blocks, deal, describe_waves
 from tiling_core.model.arith import ceil_div, cut
 from tiling_core.model.hazards import WarningItem
-from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.matmul._a5.plan import DIRECT, FULL_SIDE, Plan, held_by
 from tiling_core.ops.matmul._a5.residency import resident_bytes
 from tiling_core.ops.matmul._a5.wire import Batched
+from tiling_core.ops.matmul._product.account import Account, dealt_blocks
 from tiling_core.ops.matmul._product.buffers import (
     L1_BYTES,
     X1_RESIDENT,
@@ -135,23 +135,8 @@ def _basic_grid(_: Product, tiling: Readback) -> Grid:
     return blocks.grid(cores)
 
 
-def basic_template(
-    name: str,
-    when: str,
-    plan: Callable[[Product, Platform], Plan | Declined],
-    launch: Callable[[Product, Plan], Launch],
-) -> Template[Product, Plan]:
-    """Give a template whose struct is, or starts with, the basic one."""
-    return Template(
-        name=name,
-        when=when,
-        cores="cube",
-        plan=plan,
-        launch=launch,
-        steps=_basic_steps,
-        shares=_basic_shares,
-        grid=_basic_grid,
-    )
+# For a struct that is, or starts with, the basic one.
+BASIC = Account(_basic_steps, _basic_shares, _basic_grid)
 
 
 def _full_steps(_: object, batched: Batched) -> list[str]:
@@ -172,30 +157,5 @@ def _full_blocks(tiling: Readback) -> tuple[Blocks, int]:
     return Blocks(*sides, tiling.decoded["cBatchDimAll"]), cube["usedCoreNum"]
 
 
-def _full_shares(_: object, tiling: Readback) -> Shares:
-    blocks, cores = _full_blocks(tiling)
-    return blocks.shares(cores)
-
-
-def _full_grid(_: object, tiling: Readback) -> Grid:
-    blocks, cores = _full_blocks(tiling)
-    return blocks.grid(cores)
-
-
-def full_template(
-    name: str,
-    when: str,
-    plan: Callable[[Problem, Platform], Batched],
-    launch: Callable[[Problem, Batched], Launch],
-) -> Template[Problem, Batched]:
-    """Give a template that has the full struct, and deals a batch block by block."""
-    return Template(
-        name=name,
-        when=when,
-        cores="cube",
-        plan=plan,
-        launch=launch,
-        steps=_full_steps,
-        shares=_full_shares,
-        grid=_full_grid,
-    )
+# For the full struct, where a batch is dealt block by block.
+FULL: Account[Any, Batched] = dealt_blocks(_full_steps, _full_blocks)

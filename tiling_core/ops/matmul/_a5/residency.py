@@ -20,6 +20,7 @@ from tiling_core.ops.matmul._product.buffers import (
     l0c_buffers_for,
 )
 from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
+from tiling_core.ops.matmul._product.spread import ways_to_cut
 
 
 def resident_bytes(product: Product, length: int) -> int:
@@ -54,13 +55,14 @@ def _keep_rows(product: Product, plan: Plan, bias_bytes: int, is_batched: bool) 
     fits_four = 4 * load_bytes + held + (0 if is_batched else 2 * bias_bytes) <= L1_BYTES
     all_steps, down = ceil_div(pad(product.k), block.k), ceil_div(product.m, block.m)
     across = ceil_div(product.n, block.n)
+    column_cuts = most_cuts(product, block.n, is_contiguous=not product.x2_transposed)
     return plan._replace(
         cores=min(across * product.batch.y, product.cores),
         block=block,
         loads=Loads(all_steps, steps, all_steps * down, 2 * steps, step_m=down),
         l0c_buffers=l0c_buffers_for(product, block),
         l1_buffers=4 if fits_four else 2,
-        tail_cuts=Cuts(1, _column_cuts(product, block.n, across)),
+        tail_cuts=Cuts(1, min(ways_to_cut(across, product.cores), column_cuts)),
     )
 
 
@@ -92,15 +94,6 @@ def _streamed_load(product: Product, block: Block, room: int) -> tuple[Block, in
     return block, max(most, 1)
 
 
-def _column_cuts(product: Product, width: int, blocks: int) -> int:
-    if blocks <= product.cores or blocks % product.cores == 0:
-        return 1
-    ways, cuts = product.cores // (blocks % product.cores), 1
-    while cuts < ways and can_cut(product, width, cuts, is_contiguous=not product.x2_transposed):
-        cuts += 1
-    return cuts
-
-
-def can_cut(product: Product, side: int, cuts: int, *, is_contiguous: bool) -> bool:
+def most_cuts(product: Product, side: int, *, is_contiguous: bool) -> int:
     """Along an input's contiguous axis, a further cut must not shorten rows that are short."""
-    return not is_contiguous or ceil_div(side, cuts) * product.element_bytes > SHORT_ROW_BYTES
+    return ceil_div(side, product.elements_in(SHORT_ROW_BYTES)) if is_contiguous else product.cores

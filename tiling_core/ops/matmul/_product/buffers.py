@@ -8,6 +8,8 @@ from tiling_core.model.hazards import WarningItem
 from tiling_core.ops.matmul._product.problem import FRACTAL, Product
 
 L1_BYTES = 512 * KIB
+# What a formula leaves of L1 for a bias.
+BIAS_ROOM = KIB
 # One of the two buffers of L0A, or of L0B.
 L0_HALF_BYTES = 32 * KIB
 # L0C holds the sums as float32, whatever the dtypes.
@@ -54,9 +56,27 @@ def double_buffered(x1_steps: int, x2_steps: int) -> Loads:
     return Loads(x1_steps, x2_steps, 2 * x1_steps, 2 * x2_steps)
 
 
+def steps_in_halves(product: Product, block: Block, room: int) -> tuple[int, int]:
+    """Give each input half of the `room` in L1, in two buffers; for a bias, one may get less."""
+    row_bytes = block.k * product.element_bytes
+    x1_depth, x2_depth = room // 2 // (block.m * row_bytes), room // 2 // (block.n * row_bytes)
+    taken = (x1_depth * block.m + x2_depth * block.n) * row_bytes
+    if product.bias_bytes and taken > room - BIAS_ROOM:
+        if block.m <= block.n:
+            x1_depth //= 2
+        else:
+            x2_depth //= 2
+    return x1_depth // 2, x2_depth // 2
+
+
 def block_count(product: Product, rows: int, columns: int) -> int:
     """Count the blocks of one matrix of y."""
     return ceil_div(product.m, rows) * ceil_div(product.n, columns)
+
+
+def one_block(product: Product, block: Block) -> Block:
+    """Give the share of a core that takes one block of y at a time."""
+    return Block(min(product.m, block.m), min(product.n, block.n), product.k)
 
 
 def longest_k(product: Product, rows: int, columns: int, grain: int = FRACTAL) -> int:

@@ -23,13 +23,13 @@ def batch_axes(batch: str) -> list[Member]:
             UINT32,
             f"{letter}BatchDim{axis}",
             f"batch axis {axis} of {name}, whose axes are padded in front with ones",
-            _item(f"{batch}.{name}_axes", axis),
+            batch_axis(batch, name, axis),
         )
         for axis in range(BATCH_RANK)
         for letter, name in _TENSORS
     ]
 
 
-def _item(path: str, index: int) -> Source:
-    get = attrgetter(path)
-    return lambda figures: get(figures)[index]
+def batch_axis(batch: str, tensor: str, axis: int) -> Source:
+    get = attrgetter(f"{batch}.{tensor}_axes")
+    return lambda figures: get(figures)[axis]

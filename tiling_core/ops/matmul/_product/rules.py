@@ -1,5 +1,7 @@
 """Reading a call as a product: the rules and the scope that the operators have in common."""
 
+import math
+
 from tiling_core.declare import scope
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
@@ -11,7 +13,7 @@ from tiling_core.model.formats import FRACTAL_NZ
 from tiling_core.model.platforms import all_platforms
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import listed
-from tiling_core.ops.matmul._product.problem import Product
+from tiling_core.ops.matmul._product.problem import BATCH_RANK, Batch, Product
 
 A2_ARCH = 2201
 UNBUILT_FAMILIES = ("Ascend310P", "Kirin9030", "KirinX90")
@@ -58,6 +60,21 @@ def read_product(
         bias_bytes=BYTES[bias.dtype] if bias else 0,
         hf32=hf32,
     )
+
+
+def batch_axes_of(tensor: Tensor) -> Shape:
+    return (1,) * (BATCH_RANK + 2 - len(tensor.shape)) + tensor.shape[:-2]
+
+
+def broadcast_batch(call: Call) -> Batch:
+    """Where the axes of x1 and x2 do not broadcast, y is given those of x1."""
+    x1_axes, x2_axes = batch_axes_of(call.inputs["x1"]), batch_axes_of(call.inputs["x2"])
+    if x1_axes == x2_axes:
+        count = math.prod(x1_axes)
+        return Batch(count, count, count, x1_axes, x1_axes, x1_axes)
+    y_axes = tuple([two if one == 1 else one for one, two in zip(x1_axes, x2_axes, strict=True)])
+    counts = math.prod(x1_axes), math.prod(x2_axes), math.prod(y_axes)
+    return Batch(*counts, x1_axes, x2_axes, y_axes)
 
 
 def length_faults(

@@ -1,4 +1,4 @@
-"""Cutting an output that has too few blocks into about one for each core, as square as can be."""
+"""Occupying idle cores: with smaller blocks, or with pieces of those of the last wave."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ def axis_of(length: int, grain: int, side: int) -> Axis:
 
 
 def spread(rows: Axis, columns: Axis, cores: int, *, keeps_rows: bool) -> tuple[int, int]:
-    """Give the sides of a block. One axis keeps its pieces, and the other gets the spare cores."""
+    """Give a block's sides, as square as can be. One axis keeps its pieces at first."""
     if keeps_rows:
         rows, columns = _share_out(rows, columns, cores)
     else:
@@ -46,3 +46,18 @@ def _halve_while_long(long: Axis, short: Axis, cores: int) -> tuple[Axis, Axis]:
         pieces = 2 * long.pieces
         long, short = long.cut_into(pieces), short.cut_into(cores // pieces)
     return long, short
+
+
+def ways_to_cut(blocks: int, cores: int) -> int:
+    """Give the cores for each block of a last wave that follows full ones."""
+    return cores // (blocks % cores) if blocks > cores and blocks % cores else 1
+
+
+def cut_in_turns(ways: int, most_rows: int, most_columns: int) -> tuple[int, int]:
+    """Add pieces along M and N in turn, up to `ways` in all, for as long as M can take one."""
+    rows = columns = 1
+    while rows < most_rows and (rows + 1) * columns <= ways:
+        rows += 1
+        if columns < most_columns and rows * (columns + 1) <= ways:
+            columns += 1
+    return rows, columns

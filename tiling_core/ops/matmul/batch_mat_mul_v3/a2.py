@@ -1,7 +1,6 @@
 """BatchMatMulV3 on A2 and A3."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.operator import Tiler
@@ -18,8 +17,9 @@ from tiling_core.ops.matmul._a2.closing import (
 )
 from tiling_core.ops.matmul._a2.conversion import LONGEST_ROW
 from tiling_core.ops.matmul._a2.plan import FAMILIES
-from tiling_core.ops.matmul._a2.retune import one_block, retune, with_batch_loads
-from tiling_core.ops.matmul._product.buffers import overflow_warnings
+from tiling_core.ops.matmul._a2.retune import retune, with_batch_loads
+from tiling_core.ops.matmul._product.account import Account, dealt_blocks
+from tiling_core.ops.matmul._product.buffers import one_block, overflow_warnings
 from tiling_core.ops.matmul._product.problem import SYSTEM_WORKSPACE
 from tiling_core.ops.matmul._product.words import describe_product
 from tiling_core.ops.matmul.batch_mat_mul_v3 import a2_resident, a2_whole, problem
@@ -141,26 +141,17 @@ def _vector_shares(start: Start, tiling: Readback) -> Shares:
     return Shares(runs(members["coreNumber"], each, last), start.product.y_elements, "rows")
 
 
-def _by_tiles(
-    name: str, when: str, choose: Callable[[Start], Choice | Declined]
-) -> Template[Start, Choice]:
-    return Template(
-        name=name,
-        when=when,
-        cores="cube",
-        plan=lambda start, _: choose(start),
-        launch=_launch,
-        steps=_steps,
-        shares=explain.tile_shares,
-        grid=explain.tile_grid,
-    )
+_BY_TILES = dealt_blocks(_steps, explain.read_tiles)
+_BY_MATRICES = Account(a2_whole.steps, a2_whole.shares)
 
 
-def _by_matrices(
-    name: str, when: str, choose: Callable[[Start], Choice | Declined]
+def _template(
+    name: str,
+    when: str,
+    choose: Callable[[Start], Choice | Declined],
+    account: Account[Start, Choice] = _BY_TILES,
 ) -> Template[Start, Choice]:
-    template = _by_tiles(name, when, choose)
-    return replace(template, steps=a2_whole.steps, shares=a2_whole.shares, grid=None)
+    return account.template(name, when, lambda start, _: choose(start), _launch)
 
 
 _VECTOR: Template[Start, Choice] = Template(
@@ -176,17 +167,23 @@ TILER = Tiler(
     rows={family: problem.ROWS[family] for family in FAMILIES},
     check=_check,
     templates=[
-        _by_tiles("LongRows", "where rows are too long to be copied as they are", _long_rows),
+        _template("LongRows", "where rows are too long to be copied as they are", _long_rows),
         _VECTOR,
-        _by_tiles("ResidentX1", "where one small x1 meets much of x2", a2_resident.resident_x1),
-        _by_tiles("ResidentX2", "where one small x2 meets much of x1", a2_resident.resident_x2),
-        _by_matrices("SeveralPairs", "to many pairs, two of which fit L1", a2_whole.several_pairs),
-        _by_matrices(
+        _template("ResidentX1", "where one small x1 meets much of x2", a2_resident.resident_x1),
+        _template("ResidentX2", "where one small x2 meets much of x1", a2_resident.resident_x2),
+        _template(
+            "SeveralPairs",
+            "to many pairs, two of which fit L1",
+            a2_whole.several_pairs,
+            _BY_MATRICES,
+        ),
+        _template(
             "SeveralOfX1",
             "to many float32 pairs, where x2 fills most of L1",
             a2_whole.several_of_x1,
+            _BY_MATRICES,
         ),
-        _by_tiles("Plain", "to any batch", _plain),
+        _template("Plain", "to any batch", _plain),
     ],
     wires=[Wire(KEY, [STRUCT])],
     hazards=[TUNED_TILING_EXISTS, _EMPTY_GROUP, BUFFER_OVERFLOW],

@@ -150,20 +150,20 @@ TILER = Tiler(
     templates=[
         empty_k.empty_k_template(KEY.pack(BASIC_API, 0, 0, BY_BLOCKS, empty_k.MODEL, 0, 0)),
         a5_outer.TEMPLATE,
-        explain.basic_template("StreamK", stream_k.WHEN, _plan_stream_k, _launch_stream_k),
+        explain.BASIC.template("StreamK", stream_k.WHEN, _plan_stream_k, _launch_stream_k),
         a5_merged.TEMPLATE,
         a5_whole.TEMPLATE,
         a5_whole.HIGH_LEVEL_TEMPLATE,
-        explain.basic_template(
+        explain.BASIC.template(
             "ResidentX1", "where one small x1 meets much of x2", _plan_resident_x1, _launch_blocks
         ),
-        explain.basic_template(
+        explain.BASIC.template(
             "ResidentX2", "where one small x2 meets much of x1", _plan_resident_x2, _launch_blocks
         ),
-        explain.basic_template(
+        explain.BASIC.template(
             "General", "where x1 and x2 have the same batch axes", _plan_general, _launch_blocks
         ),
-        explain.full_template("Broadcast", "to any batch", _plan_broadcast, _launch_broadcast),
+        explain.FULL.template("Broadcast", "to any batch", _plan_broadcast, _launch_broadcast),
     ],
     wires=[
         Wire(

@@ -1,6 +1,5 @@
 """BatchMatMulV3's rules, and the folding of a batch that shares one x2 into rows."""
 
-import math
 from pathlib import Path
 
 from tiling_core.declare import scope
@@ -25,7 +24,7 @@ def check(call: Call) -> tuple[Product, Inferred]:
     transposes = attrs["adj_x1"], attrs["adj_x2"]
     product = rules.read_product(call, x1.shape, transposes, hf32=attrs["enable_hf32"])
     rules.check_inferred_dtype(call, product)
-    batch = _broadcast(x1, x2)
+    batch = rules.broadcast_batch(call)
     faults = _batch_faults(x1, x2, batch, is_a2)
     faults += rules.length_faults(call, product, "adj_x2", empty_k=not is_a2)
     if faults := faults + rules.bias_faults(call, product):
@@ -64,17 +63,6 @@ def _check_ranks(x1: Tensor, x2: Tensor, is_a2: bool) -> None:
     raise refusal(*(shape_fault(each, f"have 2 to {_MOST_RANK} dimensions") for each in misfits))
 
 
-def _batch_axes(tensor: Tensor) -> Shape:
-    return (1,) * (_MOST_RANK - len(tensor.shape)) + tensor.shape[:-2]
-
-
-def _broadcast(x1: Tensor, x2: Tensor) -> Batch:
-    x1_axes, x2_axes = _batch_axes(x1), _batch_axes(x2)
-    y_axes = tuple([two if one == 1 else one for one, two in zip(x1_axes, x2_axes, strict=True)])
-    counts = math.prod(x1_axes), math.prod(x2_axes), math.prod(y_axes)
-    return Batch(*counts, x1_axes, x2_axes, y_axes)
-
-
 def _batch_faults(x1: Tensor, x2: Tensor, batch: Batch, is_a2: bool) -> list[Fault]:
     faults = []
     pairs = zip(batch.x2_axes, batch.y_axes, strict=True)
@@ -100,7 +88,7 @@ def _check_bias_axes(bias: Tensor, batch: Batch, y_shape: Shape, is_a2: bool) ->
         raise scope.unbuilt("/inputs/bias/shape", f"bias has {rank} dimensions, more than y")
     if rank == 2:
         return
-    if _batch_axes(bias) != batch.y_axes:
+    if rules.batch_axes_of(bias) != batch.y_axes:
         rule = f"be [N], or have the batch axes of y, {show_shape(y_shape[:-2])}"
         if batch.folded > 1:
             rule = "be [N]: one x2 serves the batch, which this part then takes as one matrix"

@@ -6,17 +6,18 @@ from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Launch
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
 from tiling_core.model.arith import MIB
+from tiling_core.model.dtypes import CODES
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL, Hazard, WarningItem
 from tiling_core.model.platforms import A2, A3
 from tiling_core.model.wording import counted
+from tiling_core.ops.matmul._product.account import Account
 from tiling_core.ops.matmul._product.words import show_bytes
-from tiling_core.ops.matmul.grouped_matmul import a2_int8, explain
+from tiling_core.ops.matmul.grouped_matmul import a2_int8, explain, tasks
 from tiling_core.ops.matmul.grouped_matmul.a2_plan import BY_HAND, ON_DEVICE, Plan, make_plan
-from tiling_core.ops.matmul.grouped_matmul.a2_wire import DTYPE_CODES, KEY, STRUCT
+from tiling_core.ops.matmul.grouped_matmul.a2_wire import KEY, STRUCT
 from tiling_core.ops.matmul.grouped_matmul.problem import Problem
 from tiling_core.ops.matmul.grouped_matmul.rules import check
 from tiling_core.ops.matmul.grouped_matmul.signature import ROWS
-from tiling_core.ops.matmul.grouped_matmul.tasks import task_width
 from tiling_core.wire.wires import Wire
 
 _WORKSPACE_TOO_SMALL = Hazard(
@@ -48,9 +49,9 @@ def _is_static(problem: Problem, plan: Plan) -> bool:
 def _launch(problem: Problem, plan: Plan) -> Launch:
     product, four_bit_kernel, weight_only_kernel = problem.product, 0, 0
     key = KEY.pack(
-        DTYPE_CODES[product.dtype],
-        DTYPE_CODES[product.dtype],
-        DTYPE_CODES[product.y_dtype],
+        CODES[product.dtype],
+        CODES[product.dtype],
+        CODES[product.y_dtype],
         int(product.x1_transposed),
         int(product.x2_transposed),
         problem.list_type,
@@ -84,7 +85,7 @@ def _warnings(problem: Problem, plan: Plan) -> Iterator[WarningItem]:
 
 
 def _steps(problem: Problem, plan: Plan) -> list[str]:
-    cube, width = plan.cube, task_width(problem, plan.cube.base_n, plan.task_n)
+    cube, width = plan.cube, tasks.task_width(problem, plan.cube.base_n, plan.task_n)
     shape = "256 x 128, as groups are tall" if plan.block.n == 128 else "128 x 256"
     return [
         explain.describe_groups(problem),
@@ -103,7 +104,7 @@ def _special_cases(problem: Problem, plan: Plan) -> Iterator[str]:
         yield "With one group on 24 cores, the kernel chooses its tasks' sizes again on the device."
     if plan.retiling == BY_HAND:
         yield f"This shape is tuned by hand: the kernel gives a core {cube.core_n} columns."
-    if task_width(problem, cube.base_n, plan.task_n) > cube.base_n:
+    if tasks.task_width(problem, cube.base_n, plan.task_n) > cube.base_n:
         yield f"A task is widened to {plan.task_n} columns, over which its rows of x are reused."
     if passes.elements:
         yield (
@@ -117,10 +118,12 @@ def _special_cases(problem: Problem, plan: Plan) -> Iterator[str]:
         yield "y is larger than L2, so it is written past it."
 
 
+_ACCOUNT = Account(_steps, tasks.shares, tasks.grid)
+
 TILER = Tiler(
     rows={family: ROWS[family] for family in (A2, A3)},
     check=check,
-    templates=[explain.template("GroupedMatmul", "to every dtype", make_plan, _launch, _steps)],
+    templates=[_ACCOUNT.template("GroupedMatmul", "to every dtype", make_plan, _launch)],
     wires=[Wire(KEY, [STRUCT])],
     hazards=[_WORKSPACE_TOO_SMALL, NO_PREBUILT_KERNEL, BUFFER_OVERFLOW],
 )

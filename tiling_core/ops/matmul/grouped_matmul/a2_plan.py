@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from tiling_core.engines.cube.divisors import nested
 from tiling_core.engines.cube.library import tile_cube
 from tiling_core.engines.cube.members import N_FIRST
 from tiling_core.engines.cube.settings import NZ, Axes, Operand, Settings, buffers_of
+from tiling_core.engines.cube.steps import nested
 from tiling_core.engines.cube.wire import CubeTiling
 from tiling_core.model.arith import KIB, ceil_div, f32, round_up
 from tiling_core.model.formats import ND

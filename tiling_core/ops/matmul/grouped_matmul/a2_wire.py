@@ -1,17 +1,14 @@
 """The key and the struct on A2 and A3."""
 
+from tiling_core.model.dtypes import CODES
 from tiling_core.ops.matmul.grouped_matmul import members
 from tiling_core.wire.keys import PackedKey, Param, flag, number
 from tiling_core.wire.scalars import FLOAT, INT8, INT64, UINT8, UINT32, UINT64, Scalar
 from tiling_core.wire.structs import Member, Struct
 
-DTYPE_CODES = {"float32": 0, "float16": 1, "int8": 2, "int32": 3, "bfloat16": 27, "int4": 29}
-
 
 def _dtype(name: str, tensor: str, *more: str) -> Param:
-    codes = {
-        DTYPE_CODES[dtype]: dtype for dtype in ("float32", "float16", "bfloat16", "int8", *more)
-    }
+    codes = {CODES[dtype]: dtype for dtype in ("float32", "float16", "bfloat16", "int8", *more)}
     legend = ", ".join(f"{code} {dtype}" for code, dtype in sorted(codes.items()))
     return number(name, 8, f"the dtype of {tensor}: {legend}", codes)
 

@@ -3,15 +3,22 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch
-from tiling_core.engines.cube.divisors import nested
+from tiling_core.engines.cube.steps import nested
 from tiling_core.engines.cube.wire import CubeTiling
-from tiling_core.model.arith import KIB
 from tiling_core.model.errors import refuse
 from tiling_core.model.platforms import Platform
-from tiling_core.ops.matmul._product.buffers import Block, block_count, longest_k
+from tiling_core.ops.matmul._product.account import Account
+from tiling_core.ops.matmul._product.buffers import (
+    Block,
+    block_count,
+    double_buffered,
+    longest_k,
+    steps_in_halves,
+)
+from tiling_core.ops.matmul._product.library import cube_tiling
 from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
-from tiling_core.ops.matmul._product.spread import axis_of, spread
-from tiling_core.ops.matmul.grouped_matmul import explain, members
+from tiling_core.ops.matmul._product.spread import axis_of, cut_in_turns, spread, ways_to_cut
+from tiling_core.ops.matmul.grouped_matmul import explain, members, tasks
 from tiling_core.ops.matmul.grouped_matmul.problem import Problem
 from tiling_core.wire.keys import PackedKey, Param
 from tiling_core.wire.scalars import UINT32
@@ -66,8 +73,10 @@ def _plan(problem: Problem, _: Platform) -> _Plan | Declined:
         cores = min(cores, problem.groups * blocks)
     steps, cuts = (3, 3) if problem.has_bias else (4, 4), (1, 1)
     if problem.groups == 1:
-        steps, cuts = _steps_that_fill_l1(problem, block), _tail_cuts(blocks, product.cores)
-    cube = members.own_cube(product, cores, block, steps)
+        ways = ways_to_cut(blocks, product.cores)
+        steps, cuts = _steps_that_fill_l1(product, block), cut_in_turns(ways, ways, ways)
+    share = Block(product.m, block.n, product.k)
+    cube = cube_tiling(product, block, share, double_buffered(*steps), cores=cores, l0c_buffers=1)
     return _Plan(cube, smaller is not None, *cuts, _weight_bypasses_l2(problem, cube))
 
 
@@ -84,19 +93,7 @@ def _smaller_block(problem: Problem) -> Block | None:
     return Block(m, n, min(pad(product.k), longest_k(product, m, n)))
 
 
-def _tail_cuts(blocks: int, cores: int) -> tuple[int, int]:
-    """Cut the last wave's tasks along M and N in turn, while there are cores for the pieces."""
-    rows = columns = 1
-    ways = cores // (blocks % cores) if blocks > cores and blocks % cores else 1
-    while (rows + 1) * columns <= ways:
-        rows += 1
-        if rows * (columns + 1) <= ways:
-            columns += 1
-    return rows, columns
-
-
-def _steps_that_fill_l1(problem: Problem, block: Block) -> tuple[int, int]:
-    product = problem.product
+def _steps_that_fill_l1(product: Product, block: Block) -> tuple[int, int]:
     if block.k == 0:
         message = (
             f"x is [0, {product.m}], but with one group and so small an output K must be above 0: "
@@ -104,15 +101,7 @@ def _steps_that_fill_l1(problem: Problem, block: Block) -> tuple[int, int]:
         )
         raise refuse("/inputs/x", message)
     # Quirk: upstream adds back 256 bytes that only A2 reserves.
-    room = product.chip.l1_bytes + 256
-    x_bytes, weight_bytes = (side * block.k * product.element_bytes for side in (block.m, block.n))
-    x_depth, weight_depth = room // 2 // x_bytes, room // 2 // weight_bytes
-    if x_depth * x_bytes + weight_depth * weight_bytes > room - (KIB if problem.has_bias else 0):
-        if block.m <= block.n:
-            x_depth //= 2
-        else:
-            weight_depth //= 2
-    return nested(x_depth // 2, weight_depth // 2)
+    return nested(*steps_in_halves(product, block, product.chip.l1_bytes + 256))
 
 
 def _weight_bypasses_l2(problem: Problem, cube: CubeTiling) -> bool:
@@ -157,4 +146,6 @@ def _steps(problem: Problem, plan: _Plan) -> list[str]:
     return steps
 
 
-TEMPLATE = explain.template("NoQuant", "to floating inputs", _plan, _launch, _steps)
+TEMPLATE = Account(_steps, tasks.shares, tasks.grid).template(
+    "NoQuant", "to floating inputs", _plan, _launch
+)

@@ -3,14 +3,21 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Launch
-from tiling_core.engines.cube.divisors import nested
+from tiling_core.engines.cube.steps import nested
 from tiling_core.engines.cube.wire import CubeTiling
 from tiling_core.model.arith import KIB, MIB, ceil_div, floor_power_of_two, round_up
 from tiling_core.model.errors import refuse
 from tiling_core.model.platforms import Platform
-from tiling_core.ops.matmul._product.buffers import Block, l0c_buffers_for
+from tiling_core.ops.matmul._product.account import Account
+from tiling_core.ops.matmul._product.buffers import (
+    Block,
+    double_buffered,
+    l0c_buffers_for,
+    one_block,
+)
+from tiling_core.ops.matmul._product.library import cube_tiling
 from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
-from tiling_core.ops.matmul.grouped_matmul import explain, members
+from tiling_core.ops.matmul.grouped_matmul import explain, members, tasks
 from tiling_core.ops.matmul.grouped_matmul.problem import FLOAT_SCALES, Problem
 from tiling_core.wire.keys import PackedKey, Param
 from tiling_core.wire.scalars import INT8, UINT8, UINT16, UINT32
@@ -84,11 +91,9 @@ def _plan(problem: Problem, chip: Platform) -> _Plan:
     if weight_mode == _PER_COLUMN and not uses_vectors:
         column_bytes += _PACKED_SCALE_BYTES
     steps = _k_steps(product, block, _depths(block, chip.l1_bytes - column_bytes * block.n))
-    cube = members.own_cube(product, product.cores, block, steps)._replace(
-        core_m=min(product.m, block.m),
-        core_n=min(product.n, block.n),
-        l0c_buffers=l0c_buffers_for(product, block),
-    )
+    share, loads = one_block(product, block), double_buffered(*steps)
+    l0c_buffers = l0c_buffers_for(product, block)
+    cube = cube_tiling(product, block, share, loads, cores=product.cores, l0c_buffers=l0c_buffers)
     return _Plan(cube, x_mode, weight_mode, uses_vectors)
 
 
@@ -168,4 +173,6 @@ def _steps(problem: Problem, plan: _Plan) -> list[str]:
     ]
 
 
-TEMPLATE = explain.template("Quant", "to int8 inputs", _plan, _launch, _steps)
+TEMPLATE = Account(_steps, tasks.shares, tasks.grid).template(
+    "Quant", "to int8 inputs", _plan, _launch
+)

@@ -1,36 +1,13 @@
 """The sentences and the warning that the templates of all chips share."""
 
-from collections.abc import Callable
-
-from tiling_core.declare.template import Declined, Launch, Plan, Template
 from tiling_core.engines.blocks import deal, describe_waves
 from tiling_core.engines.cube.wire import CubeTiling
 from tiling_core.model.hazards import WarningItem
-from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.matmul._product.buffers import L1_BYTES, Block, overflow_warnings
 from tiling_core.ops.matmul._product.words import describe_block, show_bytes
 from tiling_core.ops.matmul.grouped_matmul import tasks
 from tiling_core.ops.matmul.grouped_matmul.problem import Problem
-
-
-def template(
-    name: str,
-    when: str,
-    plan: Callable[[Problem, Platform], Plan | Declined],
-    launch: Callable[[Problem, Plan], Launch],
-    steps: Callable[[Problem, Plan], list[str]],
-) -> Template[Problem, Plan]:
-    return Template(
-        name=name,
-        when=when,
-        cores="cube",
-        plan=plan,
-        launch=launch,
-        steps=steps,
-        shares=tasks.shares,
-        grid=tasks.grid,
-    )
 
 
 def describe_groups(problem: Problem) -> str:

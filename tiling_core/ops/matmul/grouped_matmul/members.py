@@ -1,9 +1,7 @@
 """The members that the structs of all chips have."""
 
 from tiling_core.declare.template import Figures
-from tiling_core.engines.cube.wire import TCUBE_TILING, CubeTiling
-from tiling_core.ops.matmul._product.buffers import Block
-from tiling_core.ops.matmul._product.problem import Product
+from tiling_core.engines.cube.wire import TCUBE_TILING
 from tiling_core.ops.matmul.grouped_matmul.problem import Lengths, Problem
 from tiling_core.ops.matmul.grouped_matmul.shapes import LISTED_GROUPS
 from tiling_core.wire.scalars import INT32, UINT32
@@ -45,31 +43,3 @@ LENGTHS = Member(
     "gmmArray",
     "the lengths of each group",
 )
-
-
-def own_cube(product: Product, cores: int, block: Block, steps: tuple[int, int]) -> CubeTiling:
-    """Give the members that Ascend950 sets without the library."""
-    x_steps, weight_steps = steps
-    return CubeTiling(
-        cores=cores,
-        m=product.m,
-        n=product.n,
-        ka=product.k,
-        kb=product.k,
-        core_m=product.m,
-        core_n=block.n,
-        core_k=product.k,
-        base_m=block.m,
-        base_n=block.n,
-        base_k=block.k,
-        depth_a=2 * x_steps,
-        depth_b=2 * weight_steps,
-        step_m=1,
-        step_n=1,
-        step_ka=x_steps,
-        step_kb=weight_steps,
-        has_bias=product.bias_dtype is not None,
-        l0a_buffers=2,
-        l0b_buffers=2,
-        l0c_buffers=1,
-    )

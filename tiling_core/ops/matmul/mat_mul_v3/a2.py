@@ -1,7 +1,6 @@
 """MatMulV3 on A2 and A3."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.operator import Tiler
@@ -16,6 +15,7 @@ from tiling_core.ops.matmul._a2.groups import fallback_groups, one_group, search
 from tiling_core.ops.matmul._a2.opening import opening_plan
 from tiling_core.ops.matmul._a2.plan import FAMILIES
 from tiling_core.ops.matmul._a2.wire import CONVERSION_MEANING, MATRIX
+from tiling_core.ops.matmul._product.account import Account, dealt_blocks
 from tiling_core.ops.matmul._product.buffers import STREAMED, SUM_BYTES, X2_RESIDENT
 from tiling_core.ops.matmul._product.problem import FRACTAL, LINE_BYTES, SYSTEM_WORKSPACE, pad
 from tiling_core.ops.matmul._product.words import show_bytes
@@ -130,32 +130,26 @@ def _steps(start: Start, choice: Choice) -> list[str]:
     return steps
 
 
+_BY_TILES = dealt_blocks(_steps, explain.read_tiles)
+_BY_SLICES = Account(a2_k_across_cores.steps, a2_k_across_cores.shares)
+
+
 def _template(
-    name: str, when: str, choose: Callable[[Start], Choice | Declined]
+    name: str,
+    when: str,
+    choose: Callable[[Start], Choice | Declined],
+    account: Account[Start, Choice] = _BY_TILES,
 ) -> Template[Start, Choice]:
     def plan(start: Start, _: Platform) -> Choice | Declined:
         choice = _X1_IS_NZ if start.product.x1_nz and choose is not _plain else choose(start)
         return choice if isinstance(choice, Declined) else _closed(choice)
 
-    return Template(
-        name=name,
-        when=when,
-        cores="cube",
-        plan=plan,
-        launch=_launch,
-        steps=_steps,
-        shares=explain.tile_shares,
-        grid=explain.tile_grid,
-    )
+    return account.template(name, when, plan, _launch)
 
 
 def _plain(start: Start) -> Choice:
     return Choice(start.grouped)
 
-
-_K_ACROSS_CORES = _template(
-    "SplitKAcrossCores", "where K is long and y is small", a2_k_across_cores.split_k_across_cores
-)
 
 TILER = Tiler(
     rows={family: problem.ROWS[family] for family in FAMILIES},
@@ -168,11 +162,11 @@ TILER = Tiler(
             "ResidentHalfX2", "where x2 is 512 x 512 and M is long", a2_resident.resident_half_x2
         ),
         _template("SplitKInCore", "where K is too long for L2 and y is large", split_k_in_core),
-        replace(
-            _K_ACROSS_CORES,
-            steps=a2_k_across_cores.steps,
-            shares=a2_k_across_cores.shares,
-            grid=None,
+        _template(
+            "SplitKAcrossCores",
+            "where K is long and y is small",
+            a2_k_across_cores.split_k_across_cores,
+            _BY_SLICES,
         ),
         _template("Plain", "to any product", _plain),
     ],

@@ -31,6 +31,7 @@ from tiling_core.ops.matmul._product.problem import (
     Product,
     pad,
 )
+from tiling_core.ops.matmul._product.spread import cut_in_turns, ways_to_cut
 from tiling_core.ops.matmul.mat_mul_v3 import a5_vector
 from tiling_core.ops.matmul.mat_mul_v3.a5_key import (
     GENERAL,
@@ -103,20 +104,11 @@ def _plan_general(product: Product, _: Platform) -> Plan:
 
 
 def _tail_cuts(product: Product, plan: Plan, blocks: int) -> Cuts:
-    """Cut the last wave's blocks along M and N in turn, while there are cores for the pieces."""
-    if blocks <= product.cores or blocks % product.cores == 0:
+    if (ways := ways_to_cut(blocks, product.cores)) == 1:
         return UNCUT
-    rows = columns = 1
-    ways, block = product.cores // (blocks % product.cores), plan.block
-    while (rows + 1) * columns <= ways and residency.can_cut(
-        product, block.m, rows, is_contiguous=product.x1_transposed
-    ):
-        rows += 1
-        if rows * (columns + 1) <= ways and residency.can_cut(
-            product, block.n, columns, is_contiguous=not product.x2_transposed
-        ):
-            columns += 1
-    return Cuts(rows, columns)
+    rows = residency.most_cuts(product, plan.block.m, is_contiguous=product.x1_transposed)
+    columns = residency.most_cuts(product, plan.block.n, is_contiguous=not product.x2_transposed)
+    return Cuts(*cut_in_turns(ways, rows, columns))
 
 
 def _way_out(product: Product, blocks: int) -> int:
@@ -156,14 +148,14 @@ TILER = Tiler(
         empty_k.empty_k_template(KEY.pack(BASIC_API, 0, 0, 0, empty_k.MODEL, 0, 0)),
         a5_vector.DOT_TEMPLATE,
         a5_vector.BLOCKS_TEMPLATE,
-        explain.basic_template("StreamK", stream_k.WHEN, _plan_stream_k, _launch_stream_k),
-        explain.basic_template(
+        explain.BASIC.template("StreamK", stream_k.WHEN, _plan_stream_k, _launch_stream_k),
+        explain.BASIC.template(
             "StreamKLastWave",
             "where K is long and the last wave of full blocks is at most half full",
             _plan_last_wave,
             _launch_stream_k,
         ),
-        explain.basic_template("General", "to any product", _plan_general, _launch_general),
+        explain.BASIC.template("General", "to any product", _plan_general, _launch_general),
     ],
     wires=[
         Wire(

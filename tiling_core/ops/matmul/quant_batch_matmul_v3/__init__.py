@@ -1,17 +1,17 @@
 """QuantBatchMatmulV3: the linear layer of W8A8 serving."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.recorded import flag, output_dtype
 from tiling_core.declare.signature import Attr, Port, Signature, read_rows
-from tiling_core.declare.template import Declined, Launch, Template
+from tiling_core.declare.template import Declined, Launch
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
 from tiling_core.model.arith import MIB
 from tiling_core.model.platforms import A2, A3, Platform
 from tiling_core.ops.matmul import GROUP
+from tiling_core.ops.matmul._product.account import Account
 from tiling_core.ops.matmul._product.buffers import loaded_bytes, overflow_warnings
 from tiling_core.ops.matmul._product.rules import UNBUILT_FAMILIES
 from tiling_core.ops.matmul.quant_batch_matmul_v3 import explain, wire
@@ -46,27 +46,18 @@ def _launch(problem: Problem, plan: Plan) -> Launch:
     )
 
 
-def _template(
-    name: str, when: str, plan: Callable[[Problem, Platform], Plan | Declined]
-) -> Template[Problem, Plan]:
-    return Template(
-        name=name,
-        when=when,
-        cores="cube",
-        plan=plan,
-        launch=_launch,
-        steps=explain.steps,
-        shares=explain.shares,
-        grid=explain.grid,
-    )
-
+_ACCOUNT = Account(explain.steps, explain.shares, explain.grid)
 
 _TILER = Tiler(
     rows=read_rows(Path(__file__).with_name("rows.json")),
     check=check,
     templates=[
-        _template("Cube", "to a packed or a single scale, and to a y of int32", _plan_on_cube),
-        _template("Vector", "to all other scales", lambda problem, _: make_plan(problem)),
+        _ACCOUNT.template(
+            "Cube", "to a packed or a single scale, and to a y of int32", _plan_on_cube, _launch
+        ),
+        _ACCOUNT.template(
+            "Vector", "to all other scales", lambda problem, _: make_plan(problem), _launch
+        ),
     ],
     wires=[wire.WIRE],
     hazards=[BUFFER_OVERFLOW],

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from tiling_core.engines.cube.divisors import nested
+from tiling_core.engines.cube.steps import nested
 from tiling_core.model.arith import KIB, ceil_div, last_piece, round_up
 from tiling_core.ops.matmul._product.buffers import (
     L1_BYTES,

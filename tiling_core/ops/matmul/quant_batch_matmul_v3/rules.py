@@ -1,25 +1,28 @@
 """From a call to a problem: the rules, and what is covered."""
 
-import math
 from collections.abc import Iterator
 
 from tiling_core.declare import scope
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.model.arith import KIB
-from tiling_core.model.dtypes import BITS, BYTES
+from tiling_core.model.dtypes import BITS, BYTES, CODES
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.formats import FRACTAL_NZ
 from tiling_core.model.platforms import all_platforms
 from tiling_core.model.tensors import Shape, show_shape
 from tiling_core.model.wording import listed
 from tiling_core.ops.matmul._product.problem import BATCH_RANK, Batch, Product
-from tiling_core.ops.matmul._product.rules import check_covered, length_faults, read_product
+from tiling_core.ops.matmul._product.rules import (
+    broadcast_batch,
+    check_covered,
+    length_faults,
+    read_product,
+)
 from tiling_core.ops.matmul.quant_batch_matmul_v3.problem import PACKED_SCALES, Problem
 from tiling_core.wire.scalars import INT32
 
-DTYPE_CODES = {"float32": 0, "float16": 1, "int8": 2, "int32": 3, "bfloat16": 27}
-_DTYPES = {code: dtype for dtype, code in DTYPE_CODES.items()}
+_DTYPES = {CODES[dtype]: dtype for dtype in ("float32", "float16", "int8", "int32", "bfloat16")}
 _INTEGERS = ("int8", "int32")
 _COVERED_ROWS = 2**24
 
@@ -51,7 +54,7 @@ def _y_dtype(call: Call) -> str:
     if any(row.dtypes[-1] == y_dtype for row in call.rows):
         return y_dtype
     cells = listed((f"{name} {tensor.cell}" for name, tensor in call.inputs.items()), "and")
-    codes = sorted({DTYPE_CODES[row.dtypes[-1]] for row in call.rows})
+    codes = sorted({CODES[row.dtypes[-1]] for row in call.rows})
     message = (
         f"dtype is {code}, so y is {y_dtype}, but with {cells}, CANN's open source has a kernel "
         f"only for dtype {listed(f'{other} ({_DTYPES[other]})' for other in codes)}"
@@ -125,21 +128,9 @@ def _matrix_faults(call: Call, product: Product) -> Iterator[Fault]:
 
 
 def _batch(call: Call) -> Batch:
-    x1, x2, bias = call.inputs["x1"].shape, call.inputs["x2"].shape, call.inputs.get("bias")
-    if len(x1) == len(x2) == 2:
-        return Batch()
-    x1_axes, x2_axes = ((*Batch().y_axes, *shape[:-2])[-BATCH_RANK:] for shape in (x1, x2))
-    y_axes = tuple(map(max, x1_axes, x2_axes))
-    matrices = math.prod(y_axes)
-    return Batch(
-        x1=math.prod(x1_axes),
-        x2=math.prod(x2_axes),
-        y=matrices,
-        x1_axes=x1_axes,
-        x2_axes=x2_axes,
-        y_axes=y_axes,
-        has_own_biases=bias is not None and len(bias.shape) == 3 and matrices > 1,
-    )
+    batch, bias = broadcast_batch(call), call.inputs.get("bias")
+    has_own_biases = bias is not None and len(bias.shape) == 3 and batch.y > 1
+    return batch._replace(has_own_biases=True) if has_own_biases else batch
 
 
 def _problem(call: Call, product: Product) -> Problem:

@@ -7,14 +7,22 @@ from tiling_core.declare.scope import unbuilt
 from tiling_core.declare.template import Figures
 from tiling_core.engines.cube.wire import TCUBE_TILING, CubeTiling
 from tiling_core.model.arith import ceil_div
-from tiling_core.ops.matmul._product.buffers import L1_BYTES, SUM_BYTES, Loads, l0c_buffers_for
-from tiling_core.ops.matmul._product.problem import BATCH_RANK, Batch
+from tiling_core.model.dtypes import CODES
+from tiling_core.ops.matmul._product.buffers import (
+    L1_BYTES,
+    SUM_BYTES,
+    Loads,
+    l0c_buffers_for,
+    one_block,
+)
+from tiling_core.ops.matmul._product.library import cube_tiling
+from tiling_core.ops.matmul._product.members import batch_axis
+from tiling_core.ops.matmul._product.problem import BATCH_RANK
 from tiling_core.ops.matmul.quant_batch_matmul_v3.plan import Plan, padded_k
 from tiling_core.ops.matmul.quant_batch_matmul_v3.problem import Problem
-from tiling_core.ops.matmul.quant_batch_matmul_v3.rules import DTYPE_CODES
 from tiling_core.wire.keys import KEY_POINTER, KeyFields, PackedKey, Param
 from tiling_core.wire.scalars import UINT8, UINT16, UINT32, Scalar
-from tiling_core.wire.structs import Member, Source, Struct
+from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
 
 # The values of KERNELTYPE, to which a resident x1 adds 1, and of APILEVEL.
@@ -50,11 +58,6 @@ def _unused(kind: Scalar, *names: str) -> list[Member]:
     return [Member(kind, name, "for other kernels; 0 here", 0) for name in names]
 
 
-def _batch_axis(tensor: str, axis: int) -> Source:
-    field = Batch._fields.index(f"{tensor}_axes")
-    return lambda figures: figures.problem.product.batch[field][axis]
-
-
 def _batch_members() -> Iterator[Member]:
     tensors = {"A": "x1", "B": "x2", "C": "y"}
     for letter, name in tensors.items():
@@ -64,7 +67,8 @@ def _batch_members() -> Iterator[Member]:
     for letter, name in tensors.items():
         for axis in range(BATCH_RANK):
             meaning = f"batch axis {axis + 1} of {name}, whose axes are padded in front with ones"
-            yield Member(UINT32, f"batch{letter}{axis + 1}", meaning, _batch_axis(name, axis))
+            source = batch_axis("problem.product.batch", name, axis)
+            yield Member(UINT32, f"batch{letter}{axis + 1}", meaning, source)
 
 
 _BATCH = [*_batch_members()]
@@ -78,7 +82,7 @@ _BIAS_DTYPE = Member(
     UINT32,
     "biasDtype",
     "the code of the bias's dtype; that of int32, 3, without one",
-    lambda figures: DTYPE_CODES[figures.problem.product.bias_dtype or "int32"],
+    lambda figures: CODES[figures.problem.product.bias_dtype or "int32"],
 )
 _GROUP_SIZES = _unused(UINT32, "groupSizeM", "groupSizeN", "groupSizeK")
 _EDGES = Member(
@@ -185,28 +189,9 @@ def rows_in_ub(problem: Problem, plan: Plan) -> int:
 
 def _cube_tiling(figures: Figures) -> CubeTiling:
     product, plan = figures.problem.product, figures.plan
-    return CubeTiling(
-        cores=plan.cores,
-        m=product.m,
-        n=product.n,
-        ka=product.k,
-        kb=product.k,
-        core_m=min(product.m, plan.block.m),
-        core_n=min(product.n, plan.block.n),
-        core_k=product.k,
-        base_m=plan.block.m,
-        base_n=plan.block.n,
-        base_k=plan.block.k,
-        depth_a=plan.loads.x1_depth,
-        depth_b=plan.loads.x2_depth,
-        step_m=1,
-        step_n=1,
-        step_ka=plan.loads.x1_steps,
-        step_kb=plan.loads.x2_steps,
-        has_bias=product.bias_dtype is not None,
-        l0a_buffers=2,
-        l0b_buffers=2,
-        l0c_buffers=l0c_buffers_for(product, plan.block),
+    share, buffers = one_block(product, plan.block), l0c_buffers_for(product, plan.block)
+    return cube_tiling(
+        product, plan.block, share, plan.loads, cores=plan.cores, l0c_buffers=buffers
     )
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tiling_core.declare.operator import Tiler
-from tiling_core.declare.template import Launch, Template
+from tiling_core.declare.template import Launch
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL, Hazard
@@ -14,6 +14,7 @@ from tiling_core.ops.matmul._a2.conversion import LONGEST_ROW
 from tiling_core.ops.matmul._a2.plan import FAMILIES, Plan
 from tiling_core.ops.matmul._a2.retune import retune, with_batch_loads
 from tiling_core.ops.matmul._a2.wire import BATCH, MATRIX, BatchWalk, Matrix
+from tiling_core.ops.matmul._product.account import dealt_blocks
 from tiling_core.ops.matmul._product.buffers import L1_BYTES, block_count
 from tiling_core.ops.matmul._product.problem import SYSTEM_WORKSPACE
 from tiling_core.ops.matmul.transpose_batch_mat_mul import a2_einsum
@@ -110,15 +111,12 @@ def _launch(problem: Problem, choice: _Choice) -> Launch:
     )
 
 
-_GENERAL: Template[Problem, _Choice] = Template(
-    name="General",
-    when="to any batch",
-    cores="cube",
-    plan=_plan,
-    launch=_launch,
-    steps=lambda _, choice: explain.tile_steps(choice.matrix),
-    shares=explain.tile_shares,
-    grid=explain.tile_grid,
+def _steps(_: Problem, choice: _Choice) -> list[str]:
+    return explain.tile_steps(choice.matrix)
+
+
+_GENERAL = dealt_blocks(_steps, explain.read_tiles).template(
+    "General", "to any batch", _plan, _launch
 )
 
 TILER = Tiler(

@@ -44,7 +44,7 @@ def _launch(problem: Problem, batched: Batched) -> Launch:
 TILER = Tiler(
     rows={family: ROWS[family] for family in FAMILIES},
     check=check,
-    templates=[explain.full_template("General", "to any batch", _plan, _launch)],
+    templates=[explain.FULL.template("General", "to any batch", _plan, _launch)],
     wires=[Wire(_KEY, [FULL])],
     hazards=[BUFFER_OVERFLOW],
 )
