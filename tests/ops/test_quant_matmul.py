@@ -60,6 +60,19 @@ def test_a2_is_said_to_be_closed():
     assert "Ascend950" in str(error)
 
 
+def test_the_form_that_a2_is_pointed_to_is_open():
+    assert "GroupedMatmul with one group" in str(refusal(OP, linear(8, 512, 256, part=A2_PART)))
+    assert "GroupedMatmul" not in str(refusal(OP, linear(8, 512, 256, part="Ascend310P3")))
+    inputs = {
+        "x": [tensor("int8", 8, 256)],
+        "weight": [tensor("int8", 1, 256, 512)],
+        "scale": [tensor("bfloat16", 1, 512)],
+        "group_list": tensor("int64", 1),
+    }
+    grouped = request(A2_PART, inputs, group_type=0, split_item=3, dtype=1)
+    assert tiling_of("GroupedMatmul", grouped).inferred == {"y": [((8, 512), "bfloat16")]}
+
+
 def test_a_dtype_without_a_kernel_lists_those_with_one():
     error = refusal(OP, linear(8, 512, 512, dtype=1))
     assert error.errors[0]["pointer"] == "/attrs/dtype"

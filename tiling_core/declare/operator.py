@@ -51,8 +51,8 @@ class Operator:
     """`notes` adds Markdown to the one-line `summary`; `examples` are working requests, by title.
 
     CANN also runs it on the `closed` families, with a closed tiler, and on the `unbuilt` ones, with
-    an open tiler that is not covered here. `deduce` proposes the attributes and constants of a
-    launch that a profile recorded.
+    an open tiler that is not covered here. `open_nearby` is a sentence on what a closed family has
+    instead. `deduce` proposes the attributes and constants of a launch that a profile recorded.
     """
 
     name: str
@@ -62,6 +62,7 @@ class Operator:
     signature: Signature
     tilers: Sequence[Tiler[Any]]
     closed: Sequence[str] = ()
+    open_nearby: str = ""
     unbuilt: Sequence[str] = ()
     deduce: Sequence[Rule] = ()
     examples: Mapping[str, Request]

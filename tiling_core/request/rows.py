@@ -31,7 +31,10 @@ def family_fault(op: Operator, platform: Platform) -> Fault:
             f"this service covers {others}"
         )
         return Fault("/platform", message, families, "no_kernel")
-    return Fault("/platform", f"{message}; this service covers {others}", families, "not_covered")
+    message += f"; this service covers {others}"
+    if op.open_nearby and platform.family in op.closed:
+        message += f". {op.open_nearby}"
+    return Fault("/platform", message, families, "not_covered")
 
 
 def port_dtype_fault(op: str, port: Port, tensor: Tensor) -> Fault:

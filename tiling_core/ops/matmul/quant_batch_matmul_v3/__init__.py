@@ -102,6 +102,11 @@ OPERATOR = Operator(
     signature=_SIGNATURE,
     tilers=[_TILER],
     closed=(A2, A3),
+    open_nearby=(
+        "On this part, GroupedMatmul with one group is an open int8 product: give x as [M, K], "
+        "weight as [1, K, N], scale as [1, N] and group_list as [1], with group_type 0 and "
+        "split_item 3"
+    ),
     unbuilt=UNBUILT_FAMILIES,
     deduce=[output_dtype("dtype"), flag("transpose_x1"), flag("transpose_x2")],
     examples={
