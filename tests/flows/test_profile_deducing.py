@@ -24,6 +24,8 @@ def assumed(group):
 
 DEDUCED = [
     ("MatMulV3", [half(512, 64), half(512, 96)], [half(64, 96)], {"transpose_x1": True}),
+    ("MatMulV3", [half(512, 64), half(512, 64)], [half(512, 512)], {"transpose_x2": True}),
+    ("SwiGluGrad", [half(8, 64), half(8, 128)], [half(8, 128)], {"dim": 1}),
     ("BatchMatMulV3", [half(2, 64, 512), half(2, 96, 512)], [half(2, 64, 96)], {"adj_x2": True}),
     ("ReduceSum", [half(8, 9, 10), index(2)], [half(1, 9, 1)], {"axes": [0, 2], "keep_dims": True}),
     ("LpNormV2", [single(8, 9)], [single(9)], {"axes": [0], "keepdim": False}),

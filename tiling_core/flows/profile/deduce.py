@@ -93,7 +93,11 @@ def _runs_as(tiling: Tiling, group: Group) -> bool:
 
 
 def _is_outside(trial: Trial) -> bool:
-    return isinstance(trial.outcome, TilingError) and trial.outcome.code == "not_covered"
+    """Where it is an output's shape that is not covered, the candidate just infers another."""
+    error = trial.outcome
+    if isinstance(error, Tiling) or error.code != "not_covered":
+        return False
+    return not re.fullmatch("/outputs/.*/shape", error.errors[0]["pointer"])
 
 
 def _blames_an_unknown(op: Operator, trial: Trial, error: TilingError) -> bool:
@@ -111,9 +115,11 @@ def _blames_an_unknown(op: Operator, trial: Trial, error: TilingError) -> bool:
 
 def _distance(trial: Trial) -> int:
     """Rank failures by how far they got: a wrong placement fails on its dtypes, at the start."""
+    if _is_outside(trial):
+        return 0
     if isinstance(trial.outcome, Tiling):
         return 1
-    return {"not_covered": 0, "no_kernel": 3}.get(trial.outcome.code, 2)
+    return 3 if trial.outcome.code == "no_kernel" else 2
 
 
 def _failure(op: Operator, trial: Trial) -> Finding:

@@ -3,7 +3,7 @@
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
-from tiling_core.declare.recorded import any_axis
+from tiling_core.declare.recorded import Candidate, Recorded
 from tiling_core.declare.rules import empty_faults, shape_fault
 from tiling_core.declare.scope import check_core_limits
 from tiling_core.declare.signature import Port, Signature
@@ -87,6 +87,12 @@ _ON_950 = Tiler(
     wires=[core_grid.WIRE],
 )
 
+
+def _halved_axes(recorded: Recorded) -> list[Candidate]:
+    lengths = zip(recorded.shape("y_grad"), recorded.shape("x"), strict=False)
+    return [{"dim": axis} for axis, (half, whole) in enumerate(lengths) if half != whole]
+
+
 OPERATOR = Operator(
     name="SwiGluGrad",
     summary="The gradient of SwiGlu with respect to x.",
@@ -100,7 +106,7 @@ OPERATOR = Operator(
         attrs=[DIM],
     ),
     tilers=[_BEFORE_950, _ON_950],
-    deduce=[any_axis("dim")],
+    deduce=[_halved_axes],
     examples={
         "Qwen3-30B-A3B, the experts of 512 tokens": _example(A2_PART, 4096, 768),
         "DeepSeek-V3, the shared expert of 4096 tokens on Ascend950": _example(A5_PART, 4096, 2048),
