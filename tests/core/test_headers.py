@@ -165,8 +165,11 @@ UNREADABLE = [
     ("struct S { int a[]; };", "size is 0"),
     ("const uint8_t N = 300;\nstruct S { int a[N]; };", "N is 300"),
     ("struct S { int a[1024][1024]; };", "4194304 bytes, but 1048576 is the most"),
+    ("struct S { char a[1000000][1][1]; };", "3000001 parts"),
+    (f"struct S {{ char a[{'1 + ' * 600}1]; }};", "write it as a number"),
     ("struct S { alignas(3) int a; };", "power of 2"),
     ("struct S { int a : 3; };", "bit-field"),
+    ("struct [[gnu::packed]] S { char a; TCubeTiling t; };", "compilers differ"),
     ("struct S { int a, a; };", "two members named a"),
     ("struct S { union { int a; float b; } u; };", "is a union"),
     ("struct S { std::vector<int> v; };", "template"),
@@ -183,7 +186,7 @@ UNREADABLE = [
     (f"{DOUBLING}M30", "expand to too much"),
     (f"struct S0 {{ int a; }}; {CHAIN}", "nested over 32 deep"),
     ("namespace n {" * 40, "nest over 32 deep"),
-    (" " * 300_000, "262144 is the most"),
+    (" " * 300_000, "131072 is the most"),
 ]
 
 

@@ -15,7 +15,7 @@ from tiling_core.inspect.meanings import families_with, notes_on_chip
 from tiling_core.inspect.own_structs import decode_own, own_struct
 from tiling_core.inspect.pasted import Pasted, facts_of, notes_on_data
 from tiling_core.model.catalog import fold_name
-from tiling_core.model.errors import TilingError
+from tiling_core.model.errors import TilingError, refuse
 from tiling_core.model.pacing import checkpoint
 from tiling_core.model.platforms import Platform, all_platforms, resolve_platform
 from tiling_core.request.registry import find_operator, operator_files
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 Entry = dict[str, Any]
 
 SUSPECT = "Suspect: "
+_MAX_OWN_VALUES = 10_000_000
 _FIELDS = ("kernel_name", "op", "tiling_key", "key_fields", "block_dim", "struct", "offset")
 
 
@@ -36,6 +37,8 @@ def diagnose_log(body: object) -> dict[str, Any]:
     own = own_struct(fields) if "header" in fields else None
     launches = launches_in(fields["log"], "/log")
     owners = _owners(own, launches, is_named="struct" in fields) if own else set()
+    if own:
+        _check_size(own, [launch for launch in launches if _op_name(launch) in owners])
     faults = []
     for launch in launches:
         checkpoint()
@@ -44,6 +47,16 @@ def diagnose_log(body: object) -> dict[str, Any]:
             entry["notes"].append(f"The header's {own.struct.name} is not used for this kernel.")
         faults.append(entry)
     return {"faults": faults}
+
+
+def _check_size(own: "OwnStruct", launches: Sequence[LoggedLaunch]) -> None:
+    count = sum(launch.has_data for launch in launches)
+    if count * own.values > _MAX_OWN_VALUES:
+        message = (
+            f"{count} faults with a {own.struct.name} each make more than {_MAX_OWN_VALUES} "
+            "values; give a part of the log"
+        )
+        raise refuse("/log", message)
 
 
 def _op_name(launch: LoggedLaunch) -> str | None:

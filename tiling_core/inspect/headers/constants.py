@@ -6,7 +6,7 @@ from typing import Any
 
 import pcpp
 
-from tiling_core.inspect.headers.limits import unreadable
+from tiling_core.inspect.headers.limits import MAX_EXPRESSION_WORDS, unreadable
 from tiling_core.model.wording import quote
 
 _INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,16}|[0-9]{1,20})[uUlL]{0,3}")
@@ -35,6 +35,8 @@ class Calculator(pcpp.Evaluator):  # type: ignore[misc]
         size_of: Callable[[list[str]], int],
     ) -> int:
         """Work out an expression. The functions are given the parts of a qualified name."""
+        if len(words) > MAX_EXPRESSION_WORDS:
+            raise _not_worked_out(words, line)
         if words[:1] == ["{"]:
             words = words[1:-1]
         numbers = [*_with_numbers(words, line, constant, size_of)]

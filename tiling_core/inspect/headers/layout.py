@@ -18,7 +18,12 @@ from tiling_core.inspect.headers.declarations import (
     path_of,
     words_of,
 )
-from tiling_core.inspect.headers.limits import MAX_NESTING, MAX_STRUCT_BYTES, unreadable
+from tiling_core.inspect.headers.limits import (
+    MAX_NESTING,
+    MAX_STRUCT_BYTES,
+    MAX_STRUCT_VALUES,
+    unreadable,
+)
 from tiling_core.inspect.headers.names import built_in, line_of, look_up
 from tiling_core.inspect.headers.preprocess import DEFINED_BY_MACROS
 from tiling_core.model.pacing import checkpoint
@@ -34,12 +39,16 @@ _PASTE_IT = "#include is not followed, so paste its definition into the header"
 
 
 class Shaped(NamedTuple):
-    """A type, or an array of it. `depth` counts the arrays and structs, one inside another."""
+    """A type, or an array of it.
+
+    `depth` counts the arrays and structs one inside another, and `values` all that it decodes to.
+    """
 
     type: Scalar | Struct
     dims: tuple[int, ...] = ()
     depth: int = 0
     plain: bool = True
+    values: int = 1
 
     @property
     def size(self) -> int:
@@ -62,7 +71,9 @@ class Layouts:
         declaration = look_up(self._found, name, place)
         shaped = self.resolve(declaration, name[-1]) if declaration else None
         if shaped is None and (kind := built_in(name)):
-            return Shaped(kind)
+            # The toolkit's structs have initialisers.
+            is_struct = isinstance(kind, Struct)
+            return Shaped(kind, plain=not is_struct, values=kind.size if is_struct else 1)
         if not isinstance(shaped, Shaped):
             raise unreadable(place.line, f"the type {_shown(name)} is not known; {_PASTE_IT}")
         return shaped
@@ -128,30 +139,26 @@ class Layouts:
         while isinstance(kind, cxx.Array):
             dims.append(self._value(words_of(kind.size), place) if kind.size else 0)
             if dims[-1] < 1:
-                raise unreadable(
-                    place.line, f"an array's size is {dims[-1]}, but must be 1 or more"
-                )
+                raise unreadable(place.line, f"an array's size is {dims[-1]}, but must be above 0")
             kind = kind.array_of
         if isinstance(kind, cxx.Pointer):
             item = Shaped(UINT64)
         elif isinstance(kind, cxx.Type) and not _is_instance(kind.typename):
             item = self.type_named(path_of(kind.typename), place)
         else:
-            reason = (
-                "a reference or a template's instance is not read; use numbers, arrays, structs"
-            )
+            reason = "a reference or a template's instance is not read; write the type out"
             raise unreadable(place.line, reason)
-        shaped = item._replace(dims=(*dims, *item.dims), depth=item.depth + len(dims))
-        return _within_limits(shaped, "this type", place.line)
+        for length in reversed(dims):
+            item = _within_limits(_array_of(item, length), "this type", place.line)
+        return item
 
     def _struct(self, record: Record, name: str) -> Shaped:
         if record.obstacle:
             raise unreadable(record.line, f"{name} {record.obstacle}")
         place = Place(record.path, record.line)
         parts = [self._member(record, field, line) for field, line in record.fields]
-        bases = [
-            self._base(base, place._replace(scope=record.path[:-1])) for base in _bases(record)
-        ]
+        outside = place._replace(scope=record.path[:-1])
+        bases = [self._type(cxx.Type(base.typename), outside) for base in record.declared.bases]
         members = [*_inherited(bases, record, parts), *(member for member, _ in parts)]
         if not members:
             raise unreadable(record.line, f"{name} has no members")
@@ -164,10 +171,8 @@ class Layouts:
         inner = [*bases, *(shaped for _, shaped in parts)]
         depth = 1 + max(shaped.depth for shaped in inner)
         plain = record.plain and all(shaped.plain for shaped in inner)
-        return _within_limits(Shaped(struct, (), depth, plain), name, record.line)
-
-    def _base(self, name: cxx.PQName, place: Place) -> Shaped:
-        return self._type(cxx.Type(name), place)
+        values = 1 + sum(shaped.values for shaped in inner)
+        return _within_limits(Shaped(struct, (), depth, plain, values), name, record.line)
 
     def _member(self, record: Record, field: cxx.Field, line: int) -> tuple[Member, Shaped]:
         if field.bits is not None or not field.name:
@@ -201,8 +206,9 @@ class Layouts:
         return max(alignments)
 
 
-def _bases(record: Record) -> list[cxx.PQName]:
-    return [base.typename for base in record.declared.bases]
+def _array_of(item: Shaped, length: int) -> Shaped:
+    values = 1 + length * item.values
+    return item._replace(dims=(length, *item.dims), depth=item.depth + 1, values=values)
 
 
 def _inherited(
@@ -212,9 +218,7 @@ def _inherited(
     for shaped in bases:
         base = shaped.type
         if not isinstance(base, Struct) or record.packing or _has_packed(record):
-            raise unreadable(
-                record.line, "only a struct can be a base, and only of an unpacked one"
-            )
+            raise unreadable(record.line, "only a struct can be a base, and of no packed one")
         first, last = base.members[0], base.members[-1]
         is_padded = base.offsets[last.name] + last.size < base.size
         follows_aligned = len(bases) == 1 and (not parts or parts[0][0].align >= base.alignment)
@@ -234,6 +238,9 @@ def _within_limits(shaped: Shaped, name: str, line: int) -> Shaped:
         raise unreadable(line, f"{name} is nested over {MAX_NESTING} deep")
     if shaped.size > MAX_STRUCT_BYTES:
         reason = f"{name} has {quote(shaped.size)} bytes, but {MAX_STRUCT_BYTES} is the most"
+        raise unreadable(line, reason)
+    if shaped.values > MAX_STRUCT_VALUES:
+        reason = f"{name} has {shaped.values} parts, but {MAX_STRUCT_VALUES} is the most"
         raise unreadable(line, reason)
     return shaped
 

@@ -4,8 +4,11 @@ from tiling_core.model.arith import KIB, MIB
 from tiling_core.model.errors import TilingError, refuse
 
 HEADER_POINTER = "/header"
-MAX_HEADER_CHARACTERS = 256 * KIB
+MAX_HEADER_CHARACTERS = 128 * KIB
 MAX_STRUCT_BYTES = MIB
+# The numbers, arrays and structs that decoding one struct makes.
+MAX_STRUCT_VALUES = 2 * MIB
+MAX_EXPRESSION_WORDS = 1000
 # Of namespaces, structs, array dimensions, aliases, constants and macros.
 MAX_NESTING = 32
 

@@ -29,9 +29,10 @@ _SETUP_WORK = 20_000
 
 
 class OwnStruct(NamedTuple):
-    """`notes` say what had to be assumed."""
+    """`values` counts all that the struct decodes to, and `notes` say what had to be assumed."""
 
     struct: Struct
+    values: int
     notes: list[str]
 
 
@@ -50,14 +51,14 @@ def read_header(header: str, name: str | None) -> OwnStruct:
         "build defines it, #define it at the top."
         for macro, line in [*undefined.items()][:_MOST_NOTES]
     ]
-    return OwnStruct(_chosen(declarations_in(text), name), notes)
+    return OwnStruct(*_chosen(declarations_in(text), name), notes)
 
 
-def _chosen(found: Declarations, name: str | None) -> Struct:
+def _chosen(found: Declarations, name: str | None) -> tuple[Struct, int]:
     structs = _named_structs(found)
     paths = _outermost(structs) if name is None else _called(found, name)
     if not paths and name and isinstance(toolkits := built_in(tuple(name.split("::"))), Struct):
-        return toolkits
+        return toolkits, toolkits.size
     if len(paths) != 1:
         raise _no_choice(name, paths, [*structs])
     first, *others = found.by_path[paths[0]]
@@ -67,7 +68,7 @@ def _chosen(found: Declarations, name: str | None) -> Struct:
     shaped = Layouts(found).resolve(first, paths[0][-1])
     if not isinstance(shaped, Shaped) or not isinstance(shaped.type, Struct) or shaped.dims:
         raise _no_choice(name, [], [*structs])
-    return Struct(paths[0][-1], *shaped.type.members, align=shaped.type.alignment)
+    return Struct(paths[0][-1], *shaped.type.members, align=shaped.type.alignment), shaped.values
 
 
 def _named_structs(found: Declarations) -> dict[Path, Record]:
