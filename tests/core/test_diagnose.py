@@ -114,6 +114,7 @@ def hard_wrapped(width):
 PASTES = {
     "CRLF": lambda log: log.replace("\n", "\r\n"),
     "CR": lambda log: log.replace("\n", "\r"),
+    "no-break spaces": lambda log: log.replace(" ", "\xa0"),
     "quoted": json.dumps,
     "quoted twice": lambda log: json.dumps(json.dumps(log)),
     "one line": lambda log: log.replace("\n", " "),
@@ -289,6 +290,19 @@ def test_a_header_is_for_its_namesake_or_else_for_operators_that_are_not_covered
     assert holds(other, {"op": "Other", "tiling_key": 2, "block_dim": 8, "decoded": None})
     found = diagnose(log, header=HEADER.replace("Mine", "Any"))["faults"]
     assert [fault["struct"] for fault in found] == [ADD["struct"], *["AnyTilingData"] * 2]
+
+
+def test_members_that_look_like_a_pointer_do_not_move_the_struct():
+    header = "struct Mine { int16_t narrow[4]; int64_t wide; };"
+    data = struct.pack("<4hq", 0, 1, 2, 2, 576)
+    whole, longer = (without(fault_log("Mine_0", each), "para base") for each in (data, data * 2))
+    assert only_fault(whole, header=header)["decoded"] == {"narrow": [0, 1, 2, 2], "wide": 576}
+    assert only_fault(longer, header=header)["decoded"] is None
+
+
+def test_the_values_that_a_header_makes_of_a_log_are_limited():
+    log, header = fault_log("Mine_0", bytes(8)) * 11, "struct Mine { char all[1000000]; };"
+    assert "11 faults with a Mine each" in str(refusal(diagnose, log, header=header))
 
 
 def test_the_faults_of_a_log_are_limited(monkeypatch):

@@ -20,6 +20,7 @@ from tiling_core.wire.structs import Struct
 
 # An argument block lies at a multiple of this.
 _BLOCK_ALIGNMENT = 128
+_REGION_BITS = 40
 _LANDMARKS = 64
 _SHOWN = 6
 
@@ -62,8 +63,7 @@ def locate(
         ways = _resembling(ways, expected) or ways
     searched = offset is None and any(way.encoding == "args" for way in ways)
     if searched:
-        starts = _after_pointers(ways[-1].data, min(way.struct.size for way in ways))
-        ways = [way for way in ways if way.encoding != "args" or way.offset in starts] or ways
+        ways = _past_the_pointers(ways) or ways
     if readings[0].cut:
         _check_cut(sought.owner, ways)
     exact = [way for way in ways if _fits_exactly(way)]
@@ -153,6 +153,24 @@ def _resembling(ways: Sequence[Found], expected: Tiling) -> list[Found]:
     ]
     best = max(scores)
     return [way for way, score in zip(ways, scores, strict=True) if score == best >= len(marks) / 2]
+
+
+def _past_the_pointers(ways: Sequence[Found]) -> list[Found]:
+    """Keep the offsets where the pointers may end, and those where members only look like some."""
+    starts = _after_pointers(ways[-1].data, min(way.struct.size for way in ways))
+    return [
+        way
+        for way in ways
+        if way.encoding != "args"
+        or way.offset in starts
+        or (way.offset < starts.start and _leaves_the_region(way) and _pointed_at(way))
+    ]
+
+
+def _leaves_the_region(way: Found) -> bool:
+    """A launch's pointers lie near each other, and narrow members side by side seldom near them."""
+    words = words_of(way.data[max(0, way.offset - WORD) : way.offset + WORD])
+    return len({word >> _REGION_BITS for word in words if word}) > 1
 
 
 def _after_pointers(data: bytes, struct_bytes: int) -> range:

@@ -75,7 +75,8 @@ def _lines(log: str) -> Iterator[tuple[int, str, str]]:
         checkpoint()
         number += log.count(line_end, counted_to, match.start())
         counted_to = match.end()
-        line, worker = _COLOUR.sub("", match[0]), ""
+        # A web page gives no-break spaces, and a terminal colours.
+        line, worker = _COLOUR.sub("", match[0]).replace("\xa0", " "), ""
         for part in _ESCAPED_BREAK.split(line) if "\\" in line else (line,):
             if ("pid=" in part or "[rank" in part) and (prefix := _worker_prefix(part)):
                 worker, part = prefix[1] or prefix[2], part[prefix.end() :]
