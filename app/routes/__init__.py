@@ -1,6 +1,17 @@
 """One module for each group of routes."""
 
-from app.routes import batch, diagnose, discover, docs, inspect, profile, sweep, tiling, toolkit
+from app.routes import (
+    batch,
+    diagnose,
+    discover,
+    docs,
+    explore,
+    inspect,
+    profile,
+    sweep,
+    tiling,
+    toolkit,
+)
 
 # Tried in this order, so the busiest comes first.
 ROUTERS = (
@@ -14,4 +25,5 @@ ROUTERS = (
     diagnose.header_router,
     discover.router,
     docs.router,
+    explore.router,
 )

@@ -1,5 +1,6 @@
 // Showing an answer. Whatever is shown, the download is the answer's own bytes.
 
+import { download } from "./download.js";
 import { layOut, parseExactly } from "./json.js";
 
 const SHOWN_DATA = 64;
@@ -20,7 +21,11 @@ const abridged = (answer) => {
   if (typeof answer?.tiling_data !== "string") return answer;
   const { tiling_data: data, decoded, ...launch } = answer;
   const start = `${data.slice(0, SHOWN_DATA)}… (${data.length} characters)`;
-  return { ...launch, tiling_data: data.length > 4 * SHOWN_DATA ? start : data, ...(decoded && { decoded }) };
+  return {
+    ...launch,
+    tiling_data: data.length > 4 * SHOWN_DATA ? start : data,
+    ...(decoded && { decoded }),
+  };
 };
 
 const answerView = (React, getComponent) => {
@@ -44,15 +49,23 @@ const answerView = (React, getComponent) => {
       "div",
       { className: "json-answer" },
       code(isWhole ? whole : short, "json", isWhole || !isCut),
-      isCut && element("button", toggle, isWhole ? "Shorten tiling_data" : "Show all of tiling_data"),
+      isCut &&
+        element("button", toggle, isWhole ? "Shorten tiling_data" : "Show all of tiling_data"),
     );
   };
 
   const Lines = ({ text }) => {
     const lines = text.split("\n").filter(Boolean);
-    const blocks = lines.slice(0, SHOWN_LINES).map((line, key) => element(Json, { key, text: line }));
+    const blocks = lines
+      .slice(0, SHOWN_LINES)
+      .map((line, key) => element(Json, { key, text: line }));
     const more = lines.length - SHOWN_LINES;
-    return element("div", null, blocks, more > 0 && element("p", null, `The download has ${more} more lines.`));
+    return element(
+      "div",
+      null,
+      blocks,
+      more > 0 && element("p", null, `The download has ${more} more lines.`),
+    );
   };
 
   // In an <img> a picture is drawn, and can run nothing.
@@ -65,17 +78,21 @@ const answerView = (React, getComponent) => {
 
   const Plain = ({ text }) => code(text);
 
-  const download = (text, name) => {
-    const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
-    Object.assign(document.createElement("a"), { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  };
-
   return ({ text, extension, headers }) => {
-    const name = /filename="(.+)"/.exec(headers["content-disposition"])?.[1] ?? `answer.${extension}`;
+    const name =
+      /filename="(.+)"/.exec(headers["content-disposition"])?.[1] ?? `answer.${extension}`;
     const View = { json: Json, jsonl: Lines, svg: Picture }[extension] ?? Plain;
-    const button = element("button", { className: "btn", onClick: () => download(text, name) }, `Download ${name}`);
-    return element("div", null, element("h5", { className: "answer-head" }, "Response body", button), element(View, { text }));
+    const button = element(
+      "button",
+      { className: "btn", onClick: () => download(text, name) },
+      `Download ${name}`,
+    );
+    return element(
+      "div",
+      null,
+      element("h5", { className: "answer-head" }, "Response body", button),
+      element(View, { text }),
+    );
   };
 };
 
@@ -92,9 +109,14 @@ export const Answers = () => ({
       };
     },
     // Every refusal has the same form, so one of them shows it.
-    response: (Original, { React }) => (props) => {
-      const isBrief = Number(props.code) >= 400 && props.code !== "422";
-      return React.createElement(Original, isBrief ? { ...props, response: props.response.delete("content") } : props);
-    },
+    response:
+      (Original, { React }) =>
+      (props) => {
+        const isBrief = Number(props.code) >= 400 && props.code !== "422";
+        return React.createElement(
+          Original,
+          isBrief ? { ...props, response: props.response.delete("content") } : props,
+        );
+      },
   },
 });

@@ -11,14 +11,20 @@ const inlined = (spec, node, within = []) => {
   if (typeof $ref === "string" && !within.includes($ref)) {
     return inlined(spec, { ...at(spec, $ref.split("/").slice(1)), ...beside }, [...within, $ref]);
   }
-  return Object.fromEntries(Object.entries(node).map(([key, member]) => [key, inlined(spec, member, within)]));
+  return Object.fromEntries(
+    Object.entries(node).map(([key, member]) => [key, inlined(spec, member, within)]),
+  );
 };
 
 // Requests go to wherever this page came from, which may be below a proxy's prefix.
-const parseToJson = (_, { specActions }) => (text) =>
-  specActions.updateJsonSpec({ ...JSON.parse(text), servers: [{ url: "./" }] });
+const parseToJson =
+  (_, { specActions }) =>
+  (text) =>
+    specActions.updateJsonSpec({ ...JSON.parse(text), servers: [{ url: "./" }] });
 
 export const Document = () => ({
-  fn: { resolveSubtree: async (spec, path) => ({ spec: inlined(spec, at(spec, path)), errors: [] }) },
+  fn: {
+    resolveSubtree: async (spec, path) => ({ spec: inlined(spec, at(spec, path)), errors: [] }),
+  },
   statePlugins: { spec: { wrapActions: { parseToJson } } },
 });

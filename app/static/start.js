@@ -15,26 +15,39 @@ const CompactExamples = () => ({
 });
 
 // Choosing an example that is for one operator puts that operator in the path.
-const followExample = (choose, { oas3Selectors, specActions, specSelectors }) => (choice) => {
-  const { name, pathMethod, contextType, contextName } = choice;
-  const before = oas3Selectors.activeExamplesMember(...pathMethod, contextType, contextName);
-  const operation = specSelectors.specResolvedSubtree(["paths", ...pathMethod]);
-  const op = operation?.getIn([contextType, "content", "application/json", "examples", name, "x-op"]);
-  const parameter = operation?.get("parameters")?.find((other) => other.get("name") === "op");
-  if (op && parameter && name !== before) specActions.changeParamByIdentity(pathMethod, parameter, op);
-  return choose(choice);
-};
+const followExample =
+  (choose, { oas3Selectors, specActions, specSelectors }) =>
+  (choice) => {
+    const { name, pathMethod, contextType, contextName } = choice;
+    const before = oas3Selectors.activeExamplesMember(...pathMethod, contextType, contextName);
+    const operation = specSelectors.specResolvedSubtree(["paths", ...pathMethod]);
+    const op = operation?.getIn([
+      contextType,
+      "content",
+      "application/json",
+      "examples",
+      name,
+      "x-op",
+    ]);
+    const parameter = operation?.get("parameters")?.find((other) => other.get("name") === "op");
+    if (op && parameter && name !== before)
+      specActions.changeParamByIdentity(pathMethod, parameter, op);
+    return choose(choice);
+  };
 const ExamplesSetOperator = () => ({
   statePlugins: { oas3: { wrapActions: { setActiveExamplesMember: followExample } } },
 });
 
 // People type "Bearer abc" into Authorize, and Swagger UI adds the word itself.
 const withOneBearer = (request) => {
-  request.headers.Authorization &&= request.headers.Authorization.replace(/^Bearer\s+bearer\s+/i, "Bearer ");
+  request.headers.Authorization &&= request.headers.Authorization.replace(
+    /^Bearer\s+bearer\s+/i,
+    "Bearer ",
+  );
   return request;
 };
 
-SwaggerUIBundle({
+globalThis.SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#swagger-ui",
   plugins: [Document, Search, Answers, CompactExamples, ExamplesSetOperator],

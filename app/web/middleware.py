@@ -13,7 +13,7 @@ from app.web.reading import header, weights
 from tiling_core.model.errors import refuse
 
 # The pages hold no data, and ask for a token themselves.
-_OPEN_PATHS = frozenset({"/", "/healthz", "/openapi.json", "/docs"})
+_OPEN_PATHS = frozenset({"/", "/healthz", "/openapi.json", "/docs", "/explore", "/explore/"})
 _OPEN_PREFIXES = ("/docs/",)
 _SMALL_ANSWER_BYTES = 2**16
 
