@@ -18,7 +18,9 @@ FAMILIES: dict[str, tuple[float, tuple[str, ...]]] = {
     "GroupedMatmul": (1, ("GroupedMatmul",)),
     "QuantBatchMatmulV3": (1, ("QuantBatchMatmulV3",)),
     "FusedInferAttentionScore": (1, ("FusedInferAttentionScore",)),
-    "rotary embeddings": (2, ("RotaryPositionEmbedding", "ApplyRotaryPosEmb", "RopeWithSinCosCache", "InterleaveRope")),
+    "rotary embeddings": (
+        2, ("RotaryPositionEmbedding", "ApplyRotaryPosEmb", "RopeWithSinCosCache", "InterleaveRope")
+    ),
     "ScatterPaKvCache": (2, ("ScatterPaKvCache",)),
     "RMS norms": (2, ("RmsNorm", "GemmaRmsNorm", "AddRmsNorm", "InplaceAddRmsNorm")),
     "RmsNormGrad": (2, ("RmsNormGrad",)),

@@ -11,10 +11,13 @@ from app.schemas import ExplainOptions
 from app.settings import Settings
 from scripts import coverage
 from scripts.markdown import table
+from tiling_core import sweep
+from tiling_core.flows.sweep.tables import as_text
 from tiling_core.model.hazards import COMMON_HAZARDS, Hazard
 from tiling_core.request.registry import all_operators, find_operator
 
 ROOT = Path(__file__).parent.parent
+_SHOWN_LAUNCHES = ("input norm", "attention")
 
 
 def _warnings() -> str:
@@ -48,6 +51,12 @@ def _picture() -> str:
     return operations.explain(op, body, ExplainOptions(format="svg")).body.decode()
 
 
+def _sweep() -> str:
+    body = json.loads((ROOT / "examples/qwen3-8b-decode.json").read_bytes())
+    body["launches"] = [each for each in body["launches"] if each["id"] in _SHOWN_LAUNCHES]
+    return f"```text\n{as_text(sweep(**body))}```\n"
+
+
 def _with_tables(path: str, **tables: str) -> str:
     """Refill each part of a page that lies between <!-- generated: name --> and <!-- end -->."""
     marked = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -58,6 +67,7 @@ def _with_tables(path: str, **tables: str) -> str:
 def generated_files() -> dict[str, str]:
     return {
         "openapi/openapi.json": json.dumps(document(each_operator=False), indent=1) + "\n",
+        "README.md": _with_tables("README.md", sweep=_sweep()),
         "docs/operators.md": _with_tables(
             "docs/operators.md",
             families=coverage.by_family(),

@@ -57,7 +57,7 @@ def test_the_curl_examples_work(server, tmp_path):
         )
         for c in commands
     ]
-    assert '"tiling_key":103' in outputs[0]
+    assert '"tiling_key":2,"key_fields":{},"block_dim":40' in outputs[0]
     assert any('{"field":"totalCoreNum","got":40,"expected":48}' in output for output in outputs)
 
 
