@@ -23,3 +23,8 @@ app = FastAPI()
 @app.post("/tiling/{op}")
 async def answer_constant(op: str, request: TilingRequest) -> Response:
     return Response(b"{}", media_type="application/json")
+
+
+@app.get("/healthz")
+async def say_started() -> Response:
+    return Response()

@@ -15,12 +15,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.common import (
-    GROUPS,
-    ROOT,
-    Case,
-    accepted,
-)
+from benchmarks.common import GROUPS, ROOT, Case, accepted
 
 SERVICE = ("-c", "from app.cli import main; main()", "serve")
 FLOOR = ("-m", "uvicorn", "benchmarks.floor:app", "--no-access-log")
