@@ -72,11 +72,8 @@ export const drop = {
   title: "Drop in",
 
   controls({ state, parts }) {
-    const input = h("input", {
-      type: "file",
-      hidden: true,
-      onchange: () => take(input.files?.[0]),
-    });
+    const input = h("input", { type: "file", hidden: true });
+    input.addEventListener("change", () => take(input.files?.[0]));
     const choose = button("choose-file", "Choose a file…", () => input.click(), {
       class: dropped ? "" : "primary",
     });

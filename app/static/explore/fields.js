@@ -11,11 +11,8 @@ import { h } from "./dom.js";
  */
 export const textField = (attributes, typed) => {
   const plain = { type: "text", autocomplete: "off", autocapitalize: "off", spellcheck: "false" };
-  const input = h("input", {
-    ...plain,
-    ...attributes,
-    oninput: () => typed(input.value, input.id),
-  });
+  const input = h("input", { ...plain, ...attributes });
+  input.addEventListener("input", () => typed(input.value, input.id));
   return input;
 };
 
@@ -40,7 +37,8 @@ export const optionGroup = (label, options) =>
  * @param {(value: string) => void} chosen
  */
 export const menu = (attributes, value, options, chosen) => {
-  const select = h("select", { ...attributes, onchange: () => chosen(select.value) }, options);
+  const select = h("select", attributes, options);
+  select.addEventListener("change", () => chosen(select.value));
   if (![...select.options].some((each) => each.value === value)) select.prepend(option(value));
   select.value = value;
   return select;

@@ -66,7 +66,7 @@ export const loadChart = (explanation) => {
   const { unit, total_work, cores } = explanation;
   if (!cores.length) return h("p", "meaning", "This tiling itself assigns no work to its cores.");
   const loads = loadsOf(explanation);
-  const largest = loads.reduce((one, other) => (one > other ? one : other));
+  const [largest] = loads.toSorted((one, other) => Number(other - one));
   const labelEvery = 2 ** Math.max(0, Math.ceil(Math.log2(loads.length / MOST_LABELS)));
   const bars = loads.map((load, core) => {
     const bar = h("i");
