@@ -10,12 +10,13 @@ import math
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, chain, islice, pairwise, repeat
-from operator import attrgetter, itemgetter
+from itertools import chain, islice, repeat
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from tiling_core.model.arith import f32, one_nan, round_up
 from tiling_core.model.values import spell_float
+from tiling_core.wire.compiling import Function
 from tiling_core.wire.scalars import Scalar, run_of
 
 Decoded = dict[str, Any]
@@ -147,78 +148,96 @@ class Struct:
 
     @cached_property
     def _write(self) -> _Writer:
-        """Most members are integers at a path: one call gets them all, and one packs them."""
+        """One call packs all the lone numbers; arrays and structs have their own writers."""
+        code = Function("buffer, start, figures")
+        if self.source:
+            code.add(f"figures = {code.name_of(self.source)}(figures)")
         sourced = [m for m in self.members if m.name in self.getters and m.source != 0]
-        plain = [m for m in sourced if _is_integer(m) and not m.dims and isinstance(m.source, str)]
-        plain = plain if len(plain) > 1 else []
-        get_plain = attrgetter(*(str(member.source) for member in plain)) if plain else None
-        source, pack_plain = self.source, self.format_of(plain).pack_into
-        others = [
-            (
-                self.getters[member.name],
-                self.offsets[member.name],
-                _writer(member.type, member.dims),
-            )
-            for member in sourced
-            if member not in plain
-        ]
-
-        def write(buffer: bytearray, start: int, figures: object) -> None:
-            if source:
-                figures = source(figures)
-            if get_plain:
-                values = get_plain(figures)
-                # First, because the gaps in this format zero the other members.
-                pack_plain(buffer, start, *([v or 0 for v in values] if None in values else values))
-            for get, offset, write_member in others:
-                if (value := get(figures)) is not None:
-                    write_member(buffer, start + offset, value)
-
-        return write
+        numbers = [m for m in sourced if isinstance(m.type, Scalar) and not m.dims]
+        values = "".join(f", {_number(code, member)}" for member in numbers)
+        # First, because the gaps in this format zero the other members.
+        code.add(f"{code.name_of(self.format_of(numbers).pack_into)}(buffer, start{values})")
+        for member in sourced:
+            if member not in numbers:
+                code.add(f"value = {_fetch(code, member.source)}")
+                write = _writing(code, member, f"start + {self.offsets[member.name]}")
+                code.add(f"if value is not None: {write}")
+        return code.compiled()
 
     @cached_property
     def _read(self) -> _Reader:
-        """One call unpacks the integers and their flat arrays; the rest have their own readers."""
-        shown = [member for member in self.members if member.shown]
-        plain = [member for member in shown if _is_integer(member) and len(member.dims) < 2]
-        names, unpack_from = [member.name for member in plain], self.format_of(plain).unpack_from
-        group = _grouper(plain)
-        in_order: Decoded = dict.fromkeys(member.name for member in shown)
-        others = [
-            (member.name, self.offsets[member.name], _reader(member.type, member.dims))
-            for member in shown
-            if not _is_integer(member) or len(member.dims) > 1
-        ]
-
-        def read(data: bytes, start: int) -> Decoded:
-            numbers, values = unpack_from(data, start), in_order.copy()
-            values.update(zip(names, group([*numbers]) if group else numbers))  # noqa: B905
-            for name, offset, read_member in others:
-                values[name] = read_member(data, start + offset)
-            return values
-
-        return read
+        """One call unpacks the numbers and flat arrays; the rest have their own readers."""
+        code, shown = Function("data, start"), [member for member in self.members if member.shown]
+        unpack_from = self.format_of(filter(_is_flat, shown)).unpack_from
+        code.add(f"numbers = [*{code.name_of(unpack_from)}(data, start)]")
+        items, taken = [], 0
+        for member in shown:
+            if _is_flat(member):
+                value = _picking(code, member, taken)
+                taken += math.prod(member.dims)
+            else:
+                read = code.name_of(_reader(member.type, member.dims))
+                value = f"{read}(data, start + {self.offsets[member.name]})"
+            items.append(f"{code.name_of(member.name)}: {value}")
+        code.add(f"return {{{', '.join(items)}}}")
+        return code.compiled()
 
 
 # For a launch that has no tiling data at all.
 NO_DATA = Struct("")
 
 
-def _is_integer(member: Member) -> bool:
-    return isinstance(member.type, Scalar) and not member.type.is_float
+def _fetch(code: Function, source: Source) -> str:
+    if isinstance(source, str):
+        return code.follow(f"figures.{source}")
+    if callable(source):
+        return f"{code.name_of(source)}(figures)"
+    return "figures" if source is None else code.name_of(source)
 
 
-def _grouper(members: Sequence[Member]) -> Callable[[list[int]], Sequence[Any]] | None:
-    """Give what turns a flat list into these members' values, if any of them is an array."""
-    if not any(member.dims for member in members):
-        return None
-    starts = [*accumulate((math.prod(member.dims) for member in members), initial=0)]
-    places = (
-        slice(*ends) if m.dims else ends[0]
-        for m, ends in zip(members, pairwise(starts), strict=True)
-    )
-    # With one place, an itemgetter would give the value itself and not a tuple of it.
-    return itemgetter(*places, slice(0))
+def _number(code: Function, member: Member) -> str:
+    value = _fetch(code, member.source)
+    return f"{code.name_of(_stored_float)}({value})" if _is_float(member) else f"{value} or 0"
+
+
+def _stored_float(value: float | None) -> float:
+    return 0.0 if value is None else one_nan(value)
+
+
+def _writing(code: Function, member: Member, start: str) -> str:
+    if isinstance(member.type, Scalar) and len(member.dims) == 1 and not member.type.is_float:
+        packers = code.name_of(_Packers(member.type, member.dims[0]))
+        return f"{packers}[len(value)](buffer, {start}, *value)"
+    return f"{code.name_of(_writer(member.type, member.dims))}(buffer, {start}, value)"
+
+
+def _picking(code: Function, member: Member, index: int) -> str:
+    """Give the expression for a member among the unpacked numbers."""
+    value = f"numbers[{index}:{index + member.dims[0]}]" if member.dims else f"numbers[{index}]"
+    if not _is_float(member):
+        return value
+    spell = code.name_of(spell_float)
+    return f"[*map({spell}, {value})]" if member.dims else f"{spell}({value})"
+
+
+def _is_float(member: Member) -> bool:
+    return isinstance(member.type, Scalar) and member.type.is_float
+
+
+def _is_flat(member: Member) -> bool:
+    return isinstance(member.type, Scalar) and len(member.dims) < 2
+
+
+class _Packers(dict[int, Callable[..., None]]):
+    """What packs the start of an array, by the count of numbers."""
+
+    def __init__(self, kind: Scalar, most: int) -> None:
+        self._code, self._most = kind.code, most
+
+    def __missing__(self, count: int) -> Callable[..., None]:
+        if count > self._most:
+            raise IndexError(f"{count} items for an array of {self._most}")
+        return self.setdefault(count, run_of(self._code, count).pack_into)
 
 
 def _getter(member: Member) -> _Getter | None:
@@ -232,19 +251,14 @@ def _getter(member: Member) -> _Getter | None:
 
 
 def _writer(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Writer:
-    if not dims:
-        return kind._write if isinstance(kind, Struct) else _number_writer(kind)
+    """For a struct, or any array."""
+    if isinstance(kind, Struct) and not dims:
+        return kind._write
     if isinstance(kind, Scalar) and len(dims) == 1:
-        code, is_float, (most,) = kind.code, kind.is_float, dims
-
-        def write_numbers(buffer: bytearray, start: int, items: Sequence[Any]) -> None:
-            if (count := len(items)) > most:
-                raise IndexError(f"{count} items for an array of {most}")
-            run_of(code, count).pack_into(
-                buffer, start, *(map(one_nan, items) if is_float else items)
-            )
-
-        return write_numbers
+        packers = _Packers(kind, dims[0])
+        if kind.is_float:
+            return lambda buffer, at, items: packers[len(items)](buffer, at, *map(one_nan, items))
+        return lambda buffer, at, items: packers[len(items)](buffer, at, *items)
     write_item, stride = _writer(kind, dims[1:]), kind.size * math.prod(dims[1:])
 
     def write_items(buffer: bytearray, start: int, items: Sequence[Any]) -> None:
@@ -258,16 +272,10 @@ def _writer(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Writer:
     return write_items
 
 
-def _number_writer(kind: Scalar) -> _Writer:
-    pack_into = run_of(kind.code, 1).pack_into
-    if kind.is_float:
-        return lambda buffer, start, value: pack_into(buffer, start, one_nan(value))
-    return pack_into
-
-
 def _reader(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Reader:
-    if not dims:
-        return kind._read if isinstance(kind, Struct) else kind.read
+    """For a struct, or any array."""
+    if isinstance(kind, Struct) and not dims:
+        return kind._read
     if isinstance(kind, Scalar) and len(dims) == 1:
         unpack_from = run_of(kind.code, dims[0]).unpack_from
         if kind.is_float:
