@@ -5,6 +5,7 @@ import { isRecord, numberOf, writeExactly } from "../json.js";
 /** @import { Figure } from "./types.js" */
 
 export const NONE = "–";
+const SEPARATORS = /[\s,;、()[\]]+/;
 const BYTE_UNITS = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
 
 /**
@@ -16,28 +17,33 @@ const readWord = (word) => {
   return numberOf(word.replace(/^(-?)\./, "$10.").replace(/\.$/, "")) ?? word;
 };
 
-/** @param {string} text */
-export const readList = (text) =>
-  text
-    .split(/[\s,;()[\]]+/)
-    .filter(Boolean)
-    .map(readWord);
-
 /**
- * Reads "4096, 12288", "4096x12288" and "(4096, 12288)".
+ * Normalising turns the full-width commas and digits of a Chinese keyboard into plain ones.
  * @param {string} text
  */
-export const readShape = (text) => readList(text.replace(/(?<=\d\s*)[x×*]/gi, ","));
+export const readList = (text) =>
+  text.normalize("NFKC").split(SEPARATORS).filter(Boolean).map(readWord);
+
+/**
+ * Reads "4096, 12288", "4096x12288" and "torch.Size([4096, 12288])". In "8*512, 4096" the star may
+ * mean a product, so it is left for the service to refuse.
+ * @param {string} text
+ */
+export const readShape = (text) => {
+  const plain = text.normalize("NFKC").replace("torch.Size", "");
+  return readList(plain.includes(",") ? plain : plain.replace(/(?<=\d\s*)[x×*]/gi, ","));
+};
 
 /** @param {string} text */
-export const readScalar = (text) => (text.trim() ? readWord(text.trim()) : undefined);
+export const readScalar = (text) =>
+  text.trim() ? readWord(text.normalize("NFKC").trim()) : undefined;
 
 /**
  * A tensor's content: one number is a scalar, unless it has brackets or a comma.
  * @param {string} text
  */
 export const readContent = (text) =>
-  /[\s,;([]/.test(text.trim()) ? readList(text) : readScalar(text);
+  SEPARATORS.test(text.normalize("NFKC").trim()) ? readList(text) : readScalar(text);
 
 /**
  * @param {unknown} value
