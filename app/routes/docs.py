@@ -13,6 +13,8 @@ from app import jsontext
 from app.media import JSON
 
 POLICY = "default-src 'self'; img-src 'self' data: blob:; style-src 'self' 'unsafe-inline'"
+# After an upgrade, an old module must not meet a new one.
+FRESH = {"Cache-Control": "no-cache"}
 
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".png": "image/png"}
 _FROM_SWAGGER = ("swagger-ui-bundle.js", "swagger-ui.css", "favicon-32x32.png")
@@ -43,7 +45,7 @@ async def asset(name: str) -> Response:
     media_type = _MEDIA_TYPES.get(PurePath(name).suffix)
     if not media_type or name not in _assets():
         raise HTTPException(404)
-    headers = {"Cache-Control": "max-age=3600"}
+    headers = {"Cache-Control": "max-age=3600"} if name in _FROM_SWAGGER else FRESH
     return Response(_content(name), media_type=media_type, headers=headers)
 
 

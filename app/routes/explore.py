@@ -7,6 +7,8 @@ from pathlib import PurePath
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import RedirectResponse
 
+from app.routes.docs import FRESH
+
 # With trusted types and no policy to make one, the browser refuses to read any string as markup.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -14,15 +16,13 @@ _POLICY = (
     "require-trusted-types-for 'script'; trusted-types 'none'"
 )
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
-# After an upgrade, an old module must not meet a new one.
-_FRESH = {"Cache-Control": "no-cache"}
 
 router = APIRouter(include_in_schema=False)
 
 
 @router.get("/explore")
 async def page() -> Response:
-    headers = {"Content-Security-Policy": _POLICY, **_FRESH}
+    headers = {"Content-Security-Policy": _POLICY, **FRESH}
     return Response(_files()["index.html"], media_type="text/html", headers=headers)
 
 
@@ -37,7 +37,7 @@ async def asset(name: str) -> Response:
     media_type = _MEDIA_TYPES.get(PurePath(name).suffix)
     if not media_type or name not in _files():
         raise HTTPException(404)
-    return Response(_files()[name], media_type=media_type, headers=_FRESH)
+    return Response(_files()[name], media_type=media_type, headers=FRESH)
 
 
 @cache
