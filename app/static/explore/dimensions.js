@@ -54,6 +54,16 @@ export const dimensionsOf = ({ op, request }) => {
 };
 
 /**
+ * The figures that the link says to vary. The first is the one that was picked.
+ * @param {Scene} scene
+ */
+export const varied = (scene) => {
+  const dimensions = dimensionsOf(scene);
+  const pointers = scene.state.vary?.split(",") ?? [];
+  return pointers.flatMap((pointer) => dimensions.filter((each) => each.pointer === pointer));
+};
+
+/**
  * @param {Request} request
  * @param {Dimension[]} dimensions
  * @param {bigint | string} size An integer, or the name of a sweep's variable.

@@ -1,67 +1,22 @@
 // One dimension over a range: the plot, and where each key and refusal occurs.
 
 import { numberOf } from "../json.js";
-import { dimensionsOf, tiedTo, withSize } from "./dimensions.js";
-import { button, h, section, table } from "./dom.js";
-import { setting, textField } from "./fields.js";
+import { dimensionsOf, tiedTo, varied, withSize } from "./dimensions.js";
+import { h, section, table } from "./dom.js";
 import { linkTo } from "./link.js";
 import { keyOf } from "./meanings.js";
 import { problemBox } from "./pieces.js";
 import { plot } from "./plot.js";
+import { rangeAround, rangeControls, sizesOf } from "./range.js";
 import { partOf } from "./request.js";
 import { Problem, post, tile } from "./service.js";
-import { change } from "./store.js";
 import { counted, grouped, NONE, runsOf } from "./words.js";
 
-/** @import { Dimension } from "./dimensions.js" */
 /** @import { Point } from "./plot.js" */
-/** @import { Scene, State, View } from "./types.js" */
+/** @import { Scene, View } from "./types.js" */
 
-const BOUNDS = /** @type {const} */ (["from", "to", "step"]);
-const USUAL_POINTS = 256n;
-const SHORTEST_RANGE = 64n;
-const MOST_POINTS = 4096n;
 const SHOWN_RUNS = 6;
 const SERIES = 6;
-
-/** @param {Scene} scene */
-const varied = (scene) => {
-  const dimensions = dimensionsOf(scene);
-  const pointers = scene.state.vary?.split(",") ?? [];
-  return pointers.flatMap((pointer) => dimensions.filter((each) => each.pointer === pointer));
-};
-
-/**
- * Up to twice the size. The step is a power of two, which keeps alignments.
- * @param {bigint} size
- */
-const rangeAround = (size) => {
-  const to = 2n * size > SHORTEST_RANGE ? 2n * size : SHORTEST_RANGE;
-  let step = 1n;
-  while (to / step > USUAL_POINTS) step *= 2n;
-  return { from: String(step), to: String(to), step: String(step) };
-};
-
-/**
- * @param {State} state
- * @returns {bigint[] | Problem}
- */
-const sizesOf = (state) => {
-  const texts = BOUNDS.map((name) => state[name]?.trim() || (name === "step" ? "1" : ""));
-  /** @param {string} message */
-  const refusal = (message) => Problem.saying("The range cannot be swept", message);
-  const wrong = texts.findIndex((text) => !/^-?\d+$/.test(text));
-  if (wrong >= 0) return refusal(`“${BOUNDS[wrong]}” must be an integer`);
-  const [from, to, step] = texts.map(BigInt);
-  if (step < 1 || to < from) return refusal("“to” must be at least “from”, and “step” at least 1");
-  const count = (to - from) / step + 1n;
-  if (count > MOST_POINTS) {
-    return refusal(
-      `it has ${grouped(count)} points, and the plot takes ${grouped(MOST_POINTS)}; use a step of ${(to - from) / MOST_POINTS + 1n} or more`,
-    );
-  }
-  return Array.from({ length: Number(count) }, (_, index) => from + BigInt(index) * step);
-};
 
 /**
  * @param {Scene} scene
@@ -156,22 +111,6 @@ const legend = async (scene, points) => {
   );
 };
 
-/**
- * A figure of another size starts a new sweep. One of the same size joins this one, or leaves it.
- * @param {Dimension[]} chosen
- * @param {Dimension} dimension
- */
-const toggle = (chosen, dimension) => {
-  const others = chosen.filter(({ pointer }) => pointer !== dimension.pointer);
-  const isNew = others.length === chosen.length;
-  if (isNew && dimension.size !== chosen[0]?.size) {
-    return change({ vary: dimension.pointer, from: undefined, to: undefined, step: undefined });
-  }
-  change({
-    vary: (isNew ? [...chosen, dimension] : others).map(({ pointer }) => pointer).join(","),
-  });
-};
-
 /** @type {View} */
 export const sweep = {
   title: "Sweep",
@@ -186,34 +125,7 @@ export const sweep = {
     return { vary: chosen.map(({ pointer }) => pointer).join(","), ...rangeAround(first.size) };
   },
 
-  controls(scene) {
-    const chosen = varied(scene);
-    /** @param {Dimension} dimension */
-    const switchOf = (dimension) => {
-      const { pointer, label, size } = dimension;
-      const isOn = chosen.some((each) => each.pointer === pointer);
-      return button(`vary${pointer}`, String(size), () => toggle(chosen, dimension), {
-        "aria-label": `Vary ${label}`,
-        "aria-pressed": String(isOn),
-      });
-    };
-    const owners = runsOf(dimensionsOf(scene), ({ owner }) => owner).map((run) =>
-      h("span", "", h("strong", "", run[0].owner), run.map(switchOf)),
-    );
-    const range = BOUNDS.map((name) =>
-      setting(
-        name,
-        textField({ id: name, value: scene.state[name], inputmode: "numeric" }, (text, id) =>
-          change({ [name]: text }, id),
-        ),
-      ),
-    );
-    const title = [
-      "Vary",
-      h("span", "", "pick a dimension; those of the same size can move with it"),
-    ];
-    return section(title, h("div", "dimensions", owners), h("div", "range", range));
-  },
+  controls: rangeControls,
 
   async answer(scene, outcome) {
     const chosen = varied(scene);
