@@ -87,7 +87,7 @@ def test_reduction_cuts(data, platform, shape):
     reduced = scan_reduced(plan.geometry, kept, plan.budget.capacity, cores)
     if reduced is None:
         kept, reduced = scan_growth(plan.geometry, kernel, kept, plan.budget, cores), (-1, 1)
-    assert (plan.kept[:2], plan.reduced[:2]) == (kept, reduced)
+    assert [(cut.position, cut.step) for cut in (plan.kept, plan.reduced)] == [kept, reduced]
 
 
 @given(platforms(), st.lists(st.integers(2, 200), min_size=3, max_size=3))

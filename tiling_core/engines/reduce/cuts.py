@@ -6,17 +6,18 @@ is judged only by how many tiles it makes, one step is tried for each count of t
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.reduce.geometry import LINE_BYTES, Budget, Geometry
 from tiling_core.engines.reduce.problem import Kernel
-from tiling_core.model.arith import round_down, round_up
+from tiling_core.model.arith import ceil_div, round_down, round_up
 
 BUSY_ENOUGH = 0.95
 KEPT_TILE_BYTES = 512
 
 
-class Cut(NamedTuple):
+@dataclass(slots=True)
+class Cut:
     """A tile takes `step` indexes of `position`. `why` names what set the step."""
 
     position: int
@@ -26,6 +27,9 @@ class Cut(NamedTuple):
 
 NO_CUT = Cut(-1, 1, "whole")
 
+# Steps, each with the count of tiles that it makes.
+_Trials = Iterator[tuple[int, int]]
+
 
 def _busy(kept_tiles: int, reduced_tiles: int, cores: int) -> float:
     """The share of the cores that these tiles keep busy, cores on a kept tile being equal."""
@@ -34,24 +38,27 @@ def _busy(kept_tiles: int, reduced_tiles: int, cores: int) -> float:
     return (working - working % kept_tiles if working > kept_tiles else working) / cores
 
 
-def _falling(length: int, highest: int, lowest: int, grain: int) -> Iterator[int]:
-    """Go down the multiples of `grain`, giving the largest step for each count of tiles."""
-    step = highest
+def _falling(geometry: Geometry, position: int, highest: int, lowest: int) -> _Trials:
+    """Go down in whole grains, giving the largest step for each count of tiles."""
+    length, repeats = geometry.dims[position], geometry.before[position]
+    step, grain = highest, geometry.grain_at(position)
     while step >= lowest:
-        yield step
+        pieces = ceil_div(length, step)
+        yield step, repeats * pieces
         if step == 0:
             return
-        step = (-(-length // -(-length // step)) - 1) // grain * grain
+        step = (length - 1) // pieces // grain * grain
 
 
-def _rising(length: int, lowest: int, highest: int) -> Iterator[int]:
+def _rising(geometry: Geometry, position: int, lowest: int, highest: int) -> _Trials:
     """Go up, giving the smallest step for each count of tiles."""
-    step = lowest
+    length, repeats, step = geometry.dims[position], geometry.before[position], lowest
     while step <= highest:
-        yield step
+        pieces = ceil_div(length, step)
+        yield step, repeats * pieces
         if step >= length:
             return
-        step = -(-length // (-(-length // step) - 1))
+        step = ceil_div(length, pieces - 1)
 
 
 def cut_kept(geometry: Geometry, kernel: Kernel, capacity: int, cores: int) -> Cut:
@@ -66,15 +73,13 @@ def cut_kept(geometry: Geometry, kernel: Kernel, capacity: int, cores: int) -> C
         room = min(room, KEPT_TILE_BYTES // kernel.max_bytes)
     position = line - line % 2
     while True:
-        length, least, grain = (
-            dims[position],
-            geometry.least_step(position),
-            geometry.grain_at(position),
-        )
+        length, grain = dims[position], geometry.grain_at(position)
+        least = geometry.least_step(position)
         # With a single position, upstream's candidates go up in fours.
         last = round_down(length if len(dims) > 1 else length - (length - least) % 4, grain)
         highest = min(last, round_down(room // geometry.after[position], grain))
-        step = _busiest_step(geometry, position, highest, most_reduced, cores)
+        lowest = round_down(least, grain)
+        step = _busiest_step(geometry, position, lowest, highest, most_reduced, cores)
         why = "line" if step is None else "room" if step == highest < last else "cores"
         step = least if step is None else step
         if highest < last or step != length or position == 0:
@@ -83,18 +88,16 @@ def cut_kept(geometry: Geometry, kernel: Kernel, capacity: int, cores: int) -> C
 
 
 def _busiest_step(
-    geometry: Geometry, position: int, highest: int, reduced_tiles: int, cores: int
+    geometry: Geometry, position: int, lowest: int, highest: int, reduced_tiles: int, cores: int
 ) -> int | None:
-    length, grain = geometry.dims[position], geometry.grain_at(position)
-    lowest = round_down(geometry.least_step(position), grain)
     if len(geometry.dims) % 2:
-        for step in _falling(length, highest, lowest, grain):
-            if _busy(geometry.tiles(position, step), reduced_tiles, cores) > BUSY_ENOUGH:
+        for step, tiles in _falling(geometry, position, highest, lowest):
+            if _busy(tiles, reduced_tiles, cores) > BUSY_ENOUGH:
                 return step
         return None
     best, most_busy = None, BUSY_ENOUGH
-    for step in _rising(length, lowest, highest):
-        busy = _busy(geometry.tiles(position, step), reduced_tiles, cores)
+    for step, tiles in _rising(geometry, position, lowest, highest):
+        busy = _busy(tiles, reduced_tiles, cores)
         if busy > most_busy:
             best, most_busy = step, busy
             if busy == 1:
@@ -117,8 +120,8 @@ def cut_reduced(geometry: Geometry, kept: Cut, capacity: int, cores: int) -> Cut
     # Fewer kept tiles than cores are shared by equal groups, which may never be busy enough.
     reachable = kept_tiles > cores or round_down(cores, kept_tiles) / cores > BUSY_ENOUGH
     if top > least and reachable:
-        for step in _falling(length, top, round_down(least + 1, grain), grain):
-            if _busy(kept_tiles, geometry.tiles(position, step), cores) > BUSY_ENOUGH:
+        for step, tiles in _falling(geometry, position, top, round_down(least + 1, grain)):
+            if _busy(kept_tiles, tiles, cores) > BUSY_ENOUGH:
                 return Cut(position, step, "room" if step == top else "cores")
     return Cut(position, top, "room")
 
@@ -128,11 +131,8 @@ def grow_kept(geometry: Geometry, kernel: Kernel, kept: Cut, budget: Budget, cor
     room = min(budget.capacity // geometry.reduced, budget.result_bytes // kernel.max_bytes)
     position, best, first = kept.position, kept, kept.step + 1
     while True:
-        length, grain, after = (
-            geometry.dims[position],
-            geometry.grain_at(position),
-            geometry.after[position],
-        )
+        length, grain = geometry.dims[position], geometry.grain_at(position)
+        after = geometry.after[position]
         last = round_up(length, grain)
         highest = min(last, round_down(room // after, grain))
         if position == 0 or (highest < last and first <= length):
@@ -142,8 +142,8 @@ def grow_kept(geometry: Geometry, kernel: Kernel, kept: Cut, budget: Budget, cor
     if first > length:
         return best
     small = round_down(LINE_BYTES // kernel.min_bytes // after, grain)
-    for step in _falling(length, highest, max(round_up(first, grain), small + 1), grain):
-        tiles = geometry.tiles(position, step)
+    lowest = max(round_up(first, grain), small + 1)
+    for step, tiles in _falling(geometry, position, highest, lowest):
         if tiles / round_up(tiles, cores) >= BUSY_ENOUGH:
             return Cut(position, step, "room" if step == highest < last else "cores")
     step = min(small, highest)

@@ -1,7 +1,7 @@
 """The figures that a reduction's searches work with: the UB budget, and the shape of a tile."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.reduce.problem import Reduction
 from tiling_core.model.arith import KIB, ceil_div, round_down, round_up
@@ -14,7 +14,8 @@ BLOCK_BYTES = 32
 _LEAST_RESULT_BYTES = 512
 
 
-class Budget(NamedTuple):
+@dataclass(slots=True)
+class Budget:
     """Bytes of one load buffer and of one result buffer, and the elements that a tile may hold."""
 
     load_bytes: int
@@ -22,7 +23,8 @@ class Budget(NamedTuple):
     capacity: int
 
 
-class Geometry(NamedTuple):
+@dataclass(slots=True)
+class Geometry:
     """Canonical dimensions, measured for cutting.
 
     In the UB the last position is padded to a whole 32-byte block: to a multiple of `grain`.

@@ -3,7 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from tiling_core.declare.call import Call
 from tiling_core.engines.common import check_element_limit
@@ -19,9 +20,12 @@ WRONG_AXIS_REDUCED = Hazard(
 )
 MAX_AXES = 8
 MAX_POSITIONS = 9
+# Kernels exist for 1 to 4, 8 and 9 positions; other counts get this many of filler.
+_PADDING = {5: 4, 6: 2, 7: 2}
 
 
-class Kernel(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Kernel:
     """One compiled graph of an operator.
 
     `min_bytes` and `max_bytes` are its narrowest and widest elements. It keeps buffers for loading
@@ -42,7 +46,8 @@ class Kernel(NamedTuple):
     key_values: tuple[int, ...]
 
 
-class Extras(NamedTuple):
+@dataclass(slots=True)
+class Extras:
     """What an operator's code adds to its row.
 
     That is further key fields, the source of its own members, its factor for a mean, and a sentence
@@ -55,7 +60,8 @@ class Extras(NamedTuple):
     reason: str = ""
 
 
-class Axes(NamedTuple):
+@dataclass(slots=True)
+class Axes:
     """The axes that the tiler reduces (from 0 up, repeats kept), and those that the request named.
 
     `output` is the inferred shape, or None where inference would refuse although the tiler takes
@@ -67,7 +73,8 @@ class Axes(NamedTuple):
     named: Sequence[int] | None = None
 
 
-class Reduction(NamedTuple):
+@dataclass(slots=True)
+class Reduction:
     """In `dims`, even positions are kept and odd ones reduced; the first `padding` are filler."""
 
     kernel: Kernel
@@ -92,30 +99,24 @@ def reduction_of(call: Call, kernel: Kernel, x: Tensor, axes: Axes, extras: Extr
     shape = x.shape or (1,)
     check_element_limit(x, math.prod(filter(None, shape)))
     reduced = set(axes.reduced)
-    lengths, marks = [1], [False]
-    for axis, length in enumerate(shape):
-        if length != 1:
-            lengths.append(length)
-            marks.append(axis in reduced)
     if len(reduced) < len(axes.reduced):
-        _mark_repeats(call, shape, axes.reduced, marks)
-    dims: list[int] = []
-    for length, is_reduced in zip(lengths, marks, strict=False):
-        if len(dims) % 2 == is_reduced:
+        _add_for_repeats(call, shape, axes.reduced, reduced)
+    dims = [1]
+    for axis, length in enumerate(shape):
+        if length != 1 and len(dims) % 2 == (axis in reduced):
             dims.append(length)
         else:
             dims[-1] *= length
-    # Kernels exist for 1 to 4, 8 and 9 positions.
-    padding = {5: 4, 6: 2, 7: 2}.get(len(dims), 0)
+    padding = _PADDING.get(len(dims), 0)
     return Reduction(kernel, BYTES[x.dtype], shape, axes, [1] * padding + dims, padding, extras)
 
 
-def _mark_repeats(call: Call, shape: Shape, axes: Sequence[int], marks: list[bool]) -> None:
+def _add_for_repeats(call: Call, shape: Shape, axes: Sequence[int], reduced: set[int]) -> None:
     """Quirk: a repeated axis is marked again by its old number, after 1s have been dropped."""
     surviving = [axis for axis, length in enumerate(shape) if length != 1]
     for axis, times in Counter(axes).items():
-        if times > 1 and axis < len(surviving) and not marks[axis + 1]:
-            marks[axis + 1] = True
+        if times > 1 and axis < len(surviving) and surviving[axis] not in reduced:
+            reduced.add(surviving[axis])
             message = (
                 f"axis {axis} is named {times} times in {quote(axes)}; upstream then also reduces "
                 f"axis {surviving[axis]} of {show_shape(shape)}. Name each axis once"

@@ -1,6 +1,6 @@
 """A reduction's plan: the cuts, and how their tiles are shared among cores."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.reduce.cuts import NO_CUT, Cut, cut_kept, cut_reduced, grow_kept
 from tiling_core.engines.reduce.geometry import LINE_BYTES, Budget, Geometry, budget, measure
@@ -9,7 +9,8 @@ from tiling_core.model.arith import ceil_div, round_down, round_up
 from tiling_core.model.platforms import Platform
 
 
-class Sharing(NamedTuple):
+@dataclass(slots=True)
+class Sharing:
     """A core takes `kept_per_core` kept tiles, and of each `reduced_per_core` reduced tiles.
 
     `groups` cores share one kept tile; if more than one, they add up through the workspace.
@@ -23,7 +24,8 @@ class Sharing(NamedTuple):
     cores: int
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """For an empty input, `geometry` is that of the output, which the kernel only fills."""
 
     platform: Platform
@@ -68,7 +70,7 @@ def _plan_fill(problem: Reduction, platform: Platform, ub: Budget) -> Plan:
     line_elements = LINE_BYTES // problem.element_bytes
     # Quirk: the cache line is still counted in whole runs of the input's first position.
     if outputs > line_elements > problem.dims[0]:
-        geometry = geometry._replace(line_step=round_down(line_elements, problem.dims[0]))
+        geometry.line_step = round_down(line_elements, problem.dims[0])
     kept = cut_kept(geometry, problem.kernel, ub.capacity, cores)
     return Plan(
         platform, ub, geometry, kept, NO_CUT, _share(geometry.tiles(0, kept.step), 1, cores)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Figures, Launch, Readback, Shares
 from tiling_core.engines.common import elements_before
@@ -22,11 +22,12 @@ from tiling_core.wire.structs import Member, Struct
 _PATTERNS = {0: 0, 1: 100, 2: 11, 3: 20, 4: 31, 8: 71, 9: 80}
 
 
-class _Figures(NamedTuple):
+@dataclass(slots=True)
+class _Figures:
     """The struct's values. For an empty output, upstream writes these zeros."""
 
-    sharing: Sharing = Sharing(0, 0, 0, 0, 0, 0)
-    budget: Budget = Budget(0, 0, 0)
+    sharing: Sharing
+    budget: Budget
     kept_step: int = 0
     reduced_step: int = 0
     outputs: int = 0
@@ -46,7 +47,7 @@ def _figures(figures: Figures) -> _Figures:
     plan: Plan = figures.plan
     mean_factor = problem.extras.mean_factor
     if not (outputs := problem.outputs):
-        return _Figures(mean_factor=mean_factor or 0.0)
+        return _Figures(Sharing(0, 0, 0, 0, 0, 0), Budget(0, 0, 0), mean_factor=mean_factor or 0.0)
     dims, tiled, filler = problem.dims, plan.geometry.dims, problem.padding
     strides, output_strides = [1] * len(dims), [1] * len(dims)
     for i in range(len(dims) - 1, 0, -1):
@@ -201,8 +202,8 @@ def uses_nddma(problem: Reduction, plan: Plan) -> bool:
         return False
     if depth > 2 or (depth == 2 and geometry.line_step != 1):
         return True
-    position, step, _ = plan.kept if len(dims) % 2 else plan.reduced
-    return step * math.prod(dims[position + 2 :: 2]) <= block
+    last = plan.kept if len(dims) % 2 else plan.reduced
+    return last.step * math.prod(dims[last.position + 2 :: 2]) <= block
 
 
 def shares(problem: Reduction, tiling: Readback) -> Shares:
