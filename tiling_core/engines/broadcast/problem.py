@@ -3,9 +3,9 @@
 import math
 import struct
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
 from operator import mul
-from typing import NamedTuple
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import empty_faults
@@ -21,7 +21,8 @@ SCALAR_BYTES = 16
 _MOST_SHORT_TENSORS = 4
 
 
-class Graph(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Graph:
     """What upstream derives at compile time from a kernel's compute graph.
 
     The kernel reads the first `graph_inputs` operands, and stretches those in `copy_order` as it
@@ -51,7 +52,8 @@ class Graph(NamedTuple):
         return self.graph_inputs + self.graph_outputs <= _MOST_SHORT_TENSORS and not self.scalars
 
 
-class Variant(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Variant:
     """One compiled graph of an operator.
 
     `pack_key` takes the engine's mode and then `key_values`, the operator's own key fields. Where
@@ -65,7 +67,8 @@ class Variant(NamedTuple):
     variant: str = ""
 
 
-class Axes(NamedTuple):
+@dataclass(slots=True)
+class Axes:
     """The collapsed axes.
 
     On each, the output has length `dims[a]`. Bit `i` of `stretched[a]` says that operand `i` has
@@ -103,7 +106,8 @@ class Axes(NamedTuple):
         return strides
 
 
-class Broadcast(NamedTuple):
+@dataclass(slots=True)
+class Broadcast:
     """`scalars` are the kernel's, packed; `reason` says why the request has this variant."""
 
     variant: Variant
@@ -189,14 +193,14 @@ def _collapse(operands: Sequence[Tensor], output: Shape) -> Axes | None:
     rank, everyone = len(output), (1 << len(operands)) - 1
     ones = [everyone] * rank
     for index, operand in enumerate(operands):
-        axis = rank - len(operand.shape)
+        axis, bit = rank - len(operand.shape), 1 << index
         if axis < 0 and operand.shape != (1,):
             return None
         for length in operand.shape:
             if length != 1:
                 if length != output[axis]:
                     return None
-                ones[axis] ^= 1 << index
+                ones[axis] ^= bit
             axis += 1
     dims, lengths, stretched = [1], [1], [everyone]
     previous = 1

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.broadcast.problem import Broadcast, too_many_elements
 from tiling_core.engines.common import ub_too_small
@@ -31,7 +31,8 @@ _SPREAD_STEP = 128
 _SPREAD_FLOOR = 512
 
 
-class Tiles(NamedTuple):
+@dataclass(slots=True)
+class Tiles:
     """A tile is `step` along `axis` and the whole of each later axis.
 
     That axis takes `per_axis` tiles, the last of `last_step`. There are `total` in all, of which
@@ -48,7 +49,8 @@ class Tiles(NamedTuple):
     last_core: int
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """`room` is what one of the `buffers` can hold, in elements, and `capacity` what it is given.
 
     `limit` names what made the two differ. `stretch_in_ub` is the rule that makes the vector unit
@@ -82,7 +84,8 @@ def deal(axis: int, length: int, step: int, outer: int, cores: int, least: int =
     per_axis, last_step = cut(length, step)
     count = per_axis * outer
     per_core = max(ceil_div(count, cores), least)
-    return Tiles(axis, step, per_axis, last_step, count, per_core, *cut(count, per_core))
+    used, last_core = cut(count, per_core)
+    return Tiles(axis, step, per_axis, last_step, count, per_core, used, last_core)
 
 
 def _one_axis_short(problem: Broadcast, platform: Platform) -> Plan:
@@ -132,20 +135,20 @@ def one_axis(problem: Broadcast, platform: Platform) -> Plan:
 
 
 def _stretch_in_ub(problem: Broadcast) -> tuple[str, int] | None:
-    graph, (dims, lengths, stretched) = problem.variant.graph, problem.axes
+    graph, axes = problem.variant.graph, problem.axes
     if graph.nddma_only:
         return None
     anywhere = 0
-    for pattern in stretched:
+    for pattern in axes.stretched:
         anywhere |= pattern
-    if outer_only := anywhere & ~stretched[-1]:
+    if outer_only := anywhere & ~axes.stretched[-1]:
         for index in graph.copy_order:
-            row_bytes = lengths[-1] * BYTES[problem.operands[index].dtype]
+            row_bytes = axes.lengths[-1] * BYTES[problem.operands[index].dtype]
             if outer_only >> index & 1 and signed(row_bytes, 64) >= LONG_ROW_BYTES:
                 return "long", index
     first = (anywhere & -anywhere).bit_length() - 1
     dtype = problem.operands[first].dtype
-    if dtype in _NARROW_DTYPES and dims[-1] * BYTES[dtype] % 32 == 0:
+    if dtype in _NARROW_DTYPES and axes.dims[-1] * BYTES[dtype] % 32 == 0:
         return "narrow", first
     return None
 

@@ -100,25 +100,25 @@ def general_struct(inputs: int, copied: int) -> Struct:
 
 def _copied_dims(figures: Figures) -> list[list[int]]:
     problem: Broadcast = figures.problem
-    return [*map(problem.axes.operand_dims, problem.variant.graph.copy_order)]
+    return [problem.axes.operand_dims(index) for index in problem.variant.graph.copy_order]
 
 
 def _copied_strides(figures: Figures) -> list[list[int]]:
     problem: Broadcast = figures.problem
-    return [*map(problem.axes.operand_strides, problem.variant.graph.copy_order)]
+    return [problem.axes.operand_strides(index) for index in problem.variant.graph.copy_order]
 
 
-def _direct_strides(figures: Figures) -> list[list[int]]:
+def _direct_strides(figures: Figures) -> list[list[int]] | None:
     axes, graph = figures.problem.axes, figures.problem.variant.graph
     if len(graph.copy_order) == graph.graph_inputs:
-        return []
+        return None
     return _of_direct_inputs(graph, axes.operand_strides)
 
 
-def _direct_tiles(figures: Figures) -> list[list[int]]:
+def _direct_tiles(figures: Figures) -> list[list[int]] | None:
     graph = figures.problem.variant.graph
     if len(graph.copy_order) == graph.graph_inputs:
-        return []
+        return None
     return _of_direct_inputs(graph, partial(_full_and_last_tile, figures))
 
 
@@ -186,14 +186,14 @@ def overflow_warnings(problem: Broadcast, plan: Plan) -> list[WarningItem]:
 
 
 def launch(problem: Broadcast, plan: Plan) -> Launch:
-    graph, pack_key, key_values, local_reserve, _ = problem.variant
-    warnings = overflow_warnings(problem, plan)
-    local = 0 if local_reserve is None else local_memory(plan.platform, local_reserve, warnings)
+    variant, warnings = problem.variant, overflow_warnings(problem, plan)
+    reserve = variant.local_reserve
+    local = 0 if reserve is None else local_memory(plan.platform, reserve, warnings)
     return Launch(
-        key=pack_key(plan.mode, *key_values),
+        key=variant.pack_key(plan.mode, *variant.key_values),
         block_dim=plan.tiles.cores,
         workspaces=[16 * MIB],
-        struct=_struct(graph, plan.mode),
+        struct=_struct(variant.graph, plan.mode),
         warnings=warnings,
         local_memory_size=local,
     )

@@ -1,7 +1,7 @@
 """How a flat run of elements is divided among cores and into passes through the UB."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from tiling_core.declare.records import RowRecord
 from tiling_core.engines.common import ub_too_small
@@ -26,7 +26,8 @@ class ElementwiseRow(RowRecord):
     buffers: int
 
 
-class Kernel(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Kernel:
     """One compiled graph of an operator.
 
     `min_bits` and `max_bits` are its narrowest and widest elements, casts and masks included. It
@@ -49,7 +50,8 @@ class Kernel(NamedTuple):
     chooser: str = "the request"
 
 
-class Elementwise(NamedTuple):
+@dataclass(slots=True)
+class Elementwise:
     """`own` is what the operator's own members take their values from."""
 
     kernel: Kernel
@@ -58,7 +60,8 @@ class Elementwise(NamedTuple):
     unit: str = "element"
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """`worthwhile` cores are offered the work, and one pass holds `chunk` elements."""
 
     platform: Platform

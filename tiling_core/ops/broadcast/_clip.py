@@ -66,12 +66,13 @@ def _one_axis_key(problem: Broadcast) -> Key:
 
 def _in_half_the_ub(problem: Broadcast, platform: Platform) -> Broadcast:
     """The other half doubles each buffer. A bound of one element needs none."""
-    graph = problem.variant.graph._replace(
+    graph = replace(
+        problem.variant.graph,
         buffers_nddma=2 if _has_single_bounds(problem) else 4,
         extra_bytes=ceil_div(platform.ub_bytes, 2),
     )
-    variant = problem.variant._replace(graph=graph, pack_key=lambda *_: _one_axis_key(problem))
-    return problem._replace(variant=variant)
+    variant = replace(problem.variant, graph=graph, pack_key=lambda *_: _one_axis_key(problem))
+    return replace(problem, variant=variant)
 
 
 def _plan_one_axis(problem: Broadcast, platform: Platform) -> Plan | Declined:
@@ -125,17 +126,17 @@ def _plan_in_ub(problem: Broadcast, platform: Platform) -> Plan | Declined:
         return Declined(f"a row has {row} elements, which is not a multiple of {_ROW_GRANULE}")
     if rows * row <= _LARGE_PLANE:
         return Declined(f"the last two axes hold {rows * row} elements, not over {_LARGE_PLANE}")
-    graph = problem.variant.graph._replace(
-        buffers_nddma=_IN_UB_BUFFERS, capacity_step=_IN_UB_CAPACITY_STEP
+    graph = replace(
+        problem.variant.graph, buffers_nddma=_IN_UB_BUFFERS, capacity_step=_IN_UB_CAPACITY_STEP
     )
-    variant = problem.variant._replace(graph=graph)
-    return schedules.several_axes(problem._replace(variant=variant), platform)
+    variant = replace(problem.variant, graph=graph)
+    return schedules.several_axes(replace(problem, variant=variant), platform)
 
 
 def _in_ub_steps(problem: Broadcast, plan: Plan) -> list[str]:
-    variant = problem.variant._replace(pack_key=lambda *_: _in_ub_key(problem, plan))
+    variant = replace(problem.variant, pack_key=lambda *_: _in_ub_key(problem, plan))
     why = "The vector unit stretches the inputs inside the UB."
-    return steps.steps(problem._replace(variant=variant), plan, why)
+    return steps.steps(replace(problem, variant=variant), plan, why)
 
 
 def _in_ub_struct(arrays: Sequence[Member]) -> Struct:

@@ -1,7 +1,8 @@
 """An operator that is the broadcast engine and a record."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -87,15 +88,15 @@ def rows_of(record: BroadcastRecord, pack_key: Callable[..., Key]) -> list[Row]:
     """Give the dtype rows, each with its `Variant` as facts."""
     rows = []
     for row in record.rows:
-        graph = Graph(**{name: getattr(row, name) for name in Graph._fields})
+        graph = Graph(**{each.name: getattr(row, each.name) for each in fields(Graph)})
         own = (row.key,) if record.direct else record.key_values(row)
         variant = Variant(graph, pack_key, own, record.local_memory_reserve, row.variant)
         rows.append(Row(tuple(row.dtypes), variant))
     return rows
 
 
-def structs_for_key(rows: Sequence[Row], fields: KeyFields) -> list[Struct]:
-    mode, *own = fields.values()
+def structs_for_key(rows: Sequence[Row], key: KeyFields) -> list[Struct]:
+    mode, *own = key.values()
     return structs_of((row.facts.graph for row in rows if [*row.facts.key_values] == own), mode)
 
 
@@ -108,7 +109,7 @@ def _entry(record: BroadcastRecord) -> tuple[list[Row], Template[Broadcast, Any]
     key = key_with(*record.params, short_mode_list=record.short_mode_list)
     rows = rows_of(record, key.pack)
     structs = structs_of(row.facts.graph for row in rows)
-    wire = Wire(key, structs, structs_for_key=lambda fields: structs_for_key(rows, fields))
+    wire = Wire(key, structs, structs_for_key=partial(structs_for_key, rows))
     return rows, engine.TEMPLATE, wire
 
 
@@ -137,7 +138,7 @@ def tiler_of(
         output = given.shape if given else shapes[0] if shapes else ()
         problem = check_operands(call, row.facts, tensors, output, packed, reason)
         if scalars and (values := scalars(call, problem)):
-            problem = problem._replace(scalars=pack_scalars(*values))
+            problem.scalars = pack_scalars(*values)
         return problem, outputs_of(record, call, row, shapes)
 
     rows, template, wire = _entry(record)

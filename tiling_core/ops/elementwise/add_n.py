@@ -71,7 +71,7 @@ def _check(call: Call) -> tuple[Elementwise, Inferred | None]:
     elements, unit = run_length(call, first)
     addends, kernel = _addends(count, elements * BYTES[first.dtype]), row.facts
     if addends.resident_bytes < call.platform.ub_bytes:
-        kernel = kernel._replace(key=_KEY.pack(_AT_ONCE))
+        kernel = replace(kernel, key=_KEY.pack(_AT_ONCE))
     return Elementwise(kernel, elements, addends, unit), outputs_of(_RECORD, call, row, shapes)
 
 

@@ -1,6 +1,6 @@
 """LinSpace before architecture 3510: the kernel builds a short ramp in the UB and doubles it."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Launch, Readback, Shares, Template
@@ -77,7 +77,8 @@ _STRUCT = Struct(
 )
 
 
-class _Run(NamedTuple):
+@dataclass(slots=True)
+class _Run:
     """One core's values: the bound of its doubling loop and what that leaves, and its passes."""
 
     doubling_bound: int
@@ -86,7 +87,8 @@ class _Run(NamedTuple):
     partial_pass: int
 
 
-class _Plan(NamedTuple):
+@dataclass(slots=True)
+class _Plan:
     """`elements` is the count as the tiler reads it, and `capacity` what one pass holds."""
 
     cores: int

@@ -1,7 +1,7 @@
 """LinSpace's rules, and what both of its tilers share."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.signature import Row
@@ -16,7 +16,8 @@ DTYPES = ("float32", "float16", "int8", "uint8", "int16", "int32", "bfloat16")
 ROWS = [Row((dtype,) * 3) for dtype in DTYPES]
 
 
-class Problem(NamedTuple):
+@dataclass(slots=True)
+class Problem:
     """`start` and `stop` are binary32. `wide_count` says that `num` came as an int64."""
 
     start: float

@@ -3,7 +3,7 @@
 For accuracy, the first half of the values count up from `start` and the rest down from `stop`.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Launch, Readback, Shares, Template
@@ -69,7 +69,8 @@ _STRUCT = Struct(
 )
 
 
-class _Passes(NamedTuple):
+@dataclass(slots=True)
+class _Passes:
     """`length` values go through the UB in `number` passes of `each`, the last of `last`."""
 
     length: int
@@ -78,7 +79,8 @@ class _Passes(NamedTuple):
     last: int
 
 
-class _Plan(NamedTuple):
+@dataclass(slots=True)
+class _Plan:
     """Counting turns on `turn_core`, whose values go `up` from start and then `down` from stop."""
 
     platform: Platform
