@@ -1,7 +1,6 @@
 """A request as an operator's check receives it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from tiling_core.declare.signature import Row
@@ -14,7 +13,6 @@ from tiling_core.model.tensors import Shape, Tensor
 Inferred = Mapping[str, tuple[Shape, str] | list[tuple[Shape, str]]]
 
 
-@dataclass(slots=True)
 class Call:
     """A request that fits its operator's signature, with every name resolved.
 
@@ -28,34 +26,28 @@ class Call:
     not be read is absent and its pointer is in `unread`, and `rows` may be empty.
     """
 
-    op: str
-    platform: Platform
-    attrs: dict[str, Any]
-    deterministic: bool = False
-    inputs: dict[str, Tensor] = field(default_factory=dict)
-    lists: dict[str, list[Tensor]] = field(default_factory=dict)
-    outputs: dict[str, Tensor] | None = None
-    output_lists: dict[str, list[Tensor]] = field(default_factory=dict)
-    rows: Sequence[Row] = ()
-    warnings: list[WarningItem] = field(default_factory=list)
-    faults: list[Fault] = field(default_factory=list)
-    unread: set[str] = field(default_factory=set)
-    dropped: tuple[str, ...] = ()
+    def __init__(self, op: str, platform: Platform, attrs: dict[str, Any]) -> None:
+        self.op, self.platform, self.attrs = op, platform, attrs
+        self.deterministic = False
+        self.inputs: dict[str, Tensor] = {}
+        self.lists: dict[str, list[Tensor]] = {}
+        self.outputs: dict[str, Tensor] | None = None
+        self.output_lists: dict[str, list[Tensor]] = {}
+        self.rows: Sequence[Row] = ()
+        self.warnings: list[WarningItem] = []
+        self.faults: list[Fault] = []
+        self.unread: set[str] = set()
+        self.dropped: tuple[str, ...] = ()
 
     def copy(self) -> "Call":
         """Copy a sound call, so that a check may change the copy's dicts and lists."""
-        return Call(
-            op=self.op,
-            platform=self.platform,
-            attrs=self.attrs.copy(),
-            deterministic=self.deterministic,
-            inputs=self.inputs.copy(),
-            lists=self.lists.copy(),
-            outputs=None if self.outputs is None else self.outputs.copy(),
-            output_lists=self.output_lists.copy(),
-            rows=self.rows,
-            warnings=self.warnings.copy(),
-        )
+        copy = Call(self.op, self.platform, self.attrs.copy())
+        copy.deterministic, copy.rows, copy.dropped = self.deterministic, self.rows, self.dropped
+        copy.inputs, copy.lists = self.inputs.copy(), self.lists.copy()
+        if self.outputs is not None:
+            copy.outputs, copy.output_lists = self.outputs.copy(), self.output_lists.copy()
+        copy.warnings += self.warnings
+        return copy
 
     @property
     def given_output(self) -> Tensor | None:

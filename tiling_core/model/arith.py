@@ -8,7 +8,7 @@ MIB = 1 << 20
 INT64_MIN = -(1 << 63)
 INT64_MAX = (1 << 63) - 1
 
-_BINARY32 = struct.Struct("<f")
+_pack_binary32, _unpack_binary32 = struct.Struct("<f").pack, struct.Struct("<f").unpack
 _BINARY64_DIGITS = 53
 _EXACT_IN_BINARY64 = 1 << _BINARY64_DIGITS
 
@@ -44,13 +44,13 @@ def signed(value: int, bits: int) -> int:
 
 def cut(length: int, piece: int) -> tuple[int, int]:
     """Cut a run into pieces; give their count and the size of the last: 300 by 64 -> (5, 44)."""
-    count = ceil_div(length, piece)
+    count = -(-length // piece) if piece else length
     return count, length - (count - 1) * piece
 
 
 def last_piece(length: int, piece: int) -> int:
     """Give the size of the last piece of a run: 300 by 64 -> 44, and 128 by 64 -> 64."""
-    return length - (ceil_div(length, piece) - 1) * piece
+    return piece - (-length % piece) if piece else length
 
 
 def floor_power_of_two(value: int) -> int:
@@ -71,9 +71,9 @@ def runs(count: int, each: int, last: int) -> list[int]:
 def f32(value: float) -> float:
     """Round to the nearest binary32, ties to even; an overflow gives an infinity."""
     try:
-        if type(value) is int and abs(value) > _EXACT_IN_BINARY64:
-            value = _round_to_odd(value)
-        rounded: float = _BINARY32.unpack(_BINARY32.pack(float(value)))[0]
+        if type(value) is int:
+            value = float(_round_to_odd(value) if abs(value) > _EXACT_IN_BINARY64 else value)
+        rounded: float = _unpack_binary32(_pack_binary32(value))[0]
     except OverflowError:
         return math.inf if value > 0 else -math.inf
     return rounded
