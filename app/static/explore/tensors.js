@@ -110,8 +110,7 @@ const givenPort = (scene, side, port) => {
   const head = h(
     "div",
     "port-head",
-    h("strong", "", port.name),
-    h("span", { class: "meaning", title: port.meaning }, port.meaning),
+    h("p", "meaning", h("strong", "", port.name), port.meaning),
     port.list &&
       button(`add${pointer}`, "+", () => lengthen(side, port), {
         class: "icon",
