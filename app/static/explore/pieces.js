@@ -61,8 +61,11 @@ export const busyCores = (explanation) =>
     ? `${loadsOf(explanation).filter(Boolean).length} of ${explanation.cores_available}`
     : undefined;
 
-/** @param {Explanation} explanation */
-export const loadChart = (explanation) => {
+/**
+ * @param {Explanation} explanation
+ * @param {string[]} [colours] By core, where the bars are the legend of a grid.
+ */
+export const loadChart = (explanation, colours) => {
   const { unit, total_work, cores } = explanation;
   if (!cores.length) return h("p", "meaning", "This tiling itself assigns no work to its cores.");
   const loads = loadsOf(explanation);
@@ -71,13 +74,18 @@ export const loadChart = (explanation) => {
   const bars = loads.map((load, core) => {
     const bar = h("i");
     bar.style.height = `${(100 * Number(load)) / Number(largest)}%`;
+    if (colours) bar.style.background = colours[core];
     const title = `Core ${core}: ${load ? `${grouped(load)} ${unit}` : "idle"}`;
     return h("span", { title, "data-core": core % labelEvery ? undefined : core }, load > 0 && bar);
   });
   const caption = `${grouped(total_work)} ${unit} on ${busyCores(explanation)} cores; the busiest has ${grouped(largest)}`;
   const chart = h(
     "div",
-    { class: "loads", role: "img", "aria-label": "The work of each core" },
+    {
+      class: colours ? "loads by-core" : "loads",
+      role: "img",
+      "aria-label": "The work of each core",
+    },
     bars,
   );
   return h("figure", "", h("figcaption", "", caption), chart);

@@ -3,6 +3,7 @@
 import { h, section, table } from "./dom.js";
 import { exportButtons } from "./exports.js";
 import { byteCount, keyOf, membersOf, nameCell, valueCell } from "./meanings.js";
+import { gridOf } from "./picture.js";
 import { busyCores, loadChart, problemBox, reasons, tile, warningBoxes } from "./pieces.js";
 import { Problem, post } from "./service.js";
 import {
@@ -18,24 +19,6 @@ import {
 } from "./words.js";
 
 /** @import { Scene, Tiled, Tiling, View } from "./types.js" */
-
-const PICTURE_HEIGHT = /<svg [^>]*height="(\d+)"/;
-const GRID_VIEW = /<view id="grid" viewBox="0 (\d+) (\d+) (\d+)"/;
-
-/**
- * The grid of blocks, cut from the service's picture. In an <img> a picture can run nothing.
- * @param {string} picture
- */
-const gridOf = (picture) => {
-  const [top, width, height] = GRID_VIEW.exec(picture)?.slice(1).map(Number) ?? [];
-  if (!height) return undefined;
-  const hidden = Number(PICTURE_HEIGHT.exec(picture)?.[1]) - height;
-  const src = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(picture)}`;
-  const image = h("img", { class: "grid", src, alt: "The blocks of the work, coloured by core" });
-  image.style.aspectRatio = `${width} / ${height}`;
-  image.style.objectPosition = `0 ${(100 * top) / hidden}%`;
-  return h("div", "scrolls", image);
-};
 
 /**
  * @param {Tiled} tiled
@@ -97,7 +80,8 @@ export const see = {
     if (outcome instanceof Problem) return problemBox(outcome);
     const { op, request, signal } = scene;
     const { tiling, explanation } = outcome;
-    const picture = await (await post(`explain/${op.name}?format=svg`, request, signal)).text();
+    const picture = await post(`explain/${op.name}?format=svg`, request, signal);
+    const grid = gridOf(await picture.text());
     const key = keyOf(scene, tiling);
     const keyRows = key.fields.map(({ name, value, meaning }) => [name, value, meaning]);
     const title = h("h2", "", `${op.name} on ${tiling.platform.name}`);
@@ -110,8 +94,13 @@ export const see = {
       ),
       launchTiles(outcome, key.meaning),
       warningBoxes(explanation.warnings),
-      section("Work of each core", loadChart(explanation), gridOf(picture)),
+      section("Work of each core", loadChart(explanation, grid?.colours)),
       section("Why", reasons(explanation)),
+      grid &&
+        section(
+          ["Blocks", explanation.cores.length > 0 && h("span", "", "coloured as the cores above")],
+          grid.figure,
+        ),
       keyRows.length > 0 &&
         section(
           "Fields of the key",
