@@ -5,7 +5,7 @@ import { menu, option, partOptions, setting, showFaults, textField } from "./fie
 import { linkTo } from "./link.js";
 import { byteCount, keyOf, membersOf, nameCell, valueCell } from "./meanings.js";
 import { busyCores, loadChart, problemBox, reasons, warningBoxes } from "./pieces.js";
-import { allTensors, partName, partOf, withValues } from "./request.js";
+import { allTensors, partName, partOf, valueAt, withValues } from "./request.js";
 import { Problem, tile } from "./service.js";
 import { AFRESH, change, current } from "./store.js";
 import {
@@ -21,7 +21,7 @@ import {
 } from "./words.js";
 
 /** @import { Entry } from "./meanings.js" */
-/** @import { Content, Outcome, Scene, Tiled, View } from "./types.js" */
+/** @import { Content, Outcome, Request, Scene, Tiled, View } from "./types.js" */
 
 const PARTS = /** @type {const} */ ([
   { member: "shape", read: readShape, write: asText },
@@ -71,15 +71,17 @@ const launchOf = (scene, { tiling, explanation }) => {
     "Tiling key": asText(tiling.tiling_key) || NONE,
     Template: explanation.template,
     "Block dim": asText(tiling.block_dim),
+    "Schedule mode": asText(tiling.schedule_mode),
     "Cores with work": busyCores(explanation) ?? NONE,
     Balance: percent(explanation.balance),
     "Workspace, bytes": grouped(total(tiling.workspaces)),
+    "Local memory, bytes": grouped(tiling.local_memory_size),
     Struct: tiling.struct ?? NONE,
     "Data, bytes": grouped(byteCount(tiling)),
   };
   const fields = keyOf(scene, tiling).fields.map((field) => ({
+    ...field,
     name: `key.${field.name}`,
-    value: field.value,
   }));
   return [...Object.entries(figures).map(([name, value]) => ({ name, value })), ...fields];
 };
@@ -147,14 +149,36 @@ const memberSection = (scene, both) => {
 };
 
 /**
+ * What a request has in the places that B changes.
+ * @param {Scene} scene
+ * @param {Request} request
+ */
+const changedPlaces = (scene, request) =>
+  placesOf(scene)
+    .filter(({ pointer }) => pointer in (scene.state.versus ?? {}))
+    .map(({ pointer, label }) =>
+      h("span", "", h("strong", "", label), ` [${asText(valueAt(request, pointer))}]`),
+    );
+
+/**
+ * @param {string} letter
+ * @param {Request} request
+ * @param {Content} [link]
+ */
+const sideTitle = (letter, request, link) =>
+  h("h3", "side", h("b", "", letter), partName(request), link);
+
+/**
  * @param {Content} title
+ * @param {Content} changed
  * @param {Outcome} outcome
  */
-const side = (title, outcome) =>
+const side = (title, changed, outcome) =>
   h(
     "div",
     "",
-    h("h2", "side", title),
+    title,
+    h("p", "outputs", changed),
     outcome instanceof Problem
       ? problemBox(outcome)
       : [loadChart(outcome.explanation), ...warningBoxes(outcome.explanation.warnings)],
@@ -196,7 +220,10 @@ export const compare = {
       );
       return setting(member === "shape" ? label : `${label} =`, input);
     });
-    const title = ["B is the form's request, but with", h("span", "", "an empty field follows A")];
+    const title = [
+      "What B has instead",
+      h("span", "", "A is the form; an empty field stays as in A"),
+    ];
     return section(title, h("div", "versus", setting("chip", chip), fields));
   },
 
@@ -216,8 +243,8 @@ export const compare = {
     const sides = h(
       "div",
       "sides",
-      side([h("b", "", "A"), partName(scene.request)], ofA),
-      side([h("b", "", "B"), partName(request), open], ofB),
+      side(sideTitle("A", scene.request), changedPlaces(scene, scene.request), ofA),
+      side(sideTitle("B", request, open), changedPlaces(scene, request), ofB),
     );
     if (ofA instanceof Problem || ofB instanceof Problem) return sides;
     const both = [ofA, ofB];
@@ -230,7 +257,8 @@ export const compare = {
         h(
           "div",
           "sides",
-          both.map(({ explanation }) => reasons(explanation)),
+          h("div", "", sideTitle("A", scene.request), reasons(ofA.explanation)),
+          h("div", "", sideTitle("B", request), reasons(ofB.explanation)),
         ),
       ),
     ];

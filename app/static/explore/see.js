@@ -26,12 +26,13 @@ import {
  */
 const launchTiles = ({ tiling, explanation }, keyMeaning) => {
   const busy = busyCores(explanation);
+  const cores = [busy && `${busy} cores get work`, tiling.schedule_mode && "scheduled together"];
   const workspace = total(tiling.workspaces);
   return h(
     "dl",
     "tiles",
     tile("Tiling key", asText(tiling.tiling_key) || NONE, keyMeaning ?? explanation.template),
-    tile("Block dim", asText(tiling.block_dim), busy && `${busy} cores get work`),
+    tile("Block dim", asText(tiling.block_dim), cores.filter(Boolean).join(", ")),
     tile("Balance", percent(explanation.balance), "mean load over the largest"),
     tile("Workspace", size(workspace), `${tiling.workspaces.map(grouped).join(" + ") || 0} bytes`),
   );

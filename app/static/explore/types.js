@@ -42,7 +42,9 @@
  * @property {Figure | null} tiling_key
  * @property {Record<string, Figure>} key_fields
  * @property {Figure} block_dim
+ * @property {Figure} schedule_mode
  * @property {Figure[]} workspaces
+ * @property {Figure} local_memory_size
  * @property {string} tiling_data
  * @property {string | null} struct
  * @property {Record<string, unknown>} decoded
