@@ -84,15 +84,13 @@ export const section = (title, ...content) => h("section", "block", h("h2", "", 
  * @param {(index: number) => string} rowClass
  */
 export const table = (columns, rows, rowClass = () => "") => {
-  const classes = Object.values(columns);
-  const head = Object.keys(columns).map((title, at) =>
-    h("th", { class: classes[at], scope: "col" }, title),
-  );
+  const [titles, classes] = [Object.keys(columns), Object.values(columns)];
+  const head = titles.map((title, at) => h("th", { class: classes[at], scope: "col" }, title));
   const body = rows.map((cells, index) =>
     h(
       "tr",
       rowClass(index),
-      cells.map((cell, at) => h("td", classes[at], cell)),
+      cells.map((cell, at) => h("td", { class: classes[at], "data-title": titles[at] }, cell)),
     ),
   );
   return h(

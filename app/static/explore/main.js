@@ -8,7 +8,7 @@ import { showFaults } from "./fields.js";
 import { about, form } from "./form.js";
 import { linkTo } from "./link.js";
 import { startPicker } from "./picker.js";
-import { problemBox } from "./pieces.js";
+import { glanceAt, problemBox } from "./pieces.js";
 import { partName } from "./request.js";
 import { see } from "./see.js";
 import { loadOperator, loadParts, Problem, pause, tile } from "./service.js";
@@ -24,6 +24,9 @@ const VIEWS = new Map(Object.entries({ tiling: see, compare, sweep, drop }));
 const region = (id) => byId(id, HTMLElement);
 
 let drawing = new AbortController();
+
+// On a narrow screen the answer is below the form, and out of sight.
+const goToAnswer = () => region("see").scrollIntoView();
 
 const readState = () => {
   try {
@@ -47,10 +50,12 @@ const drawFrame = (state) => {
     ),
   );
   redraw(region("views"), links);
-  if (document.body.dataset.view !== state.view) clear("controls", "answer");
+  const shown = document.body.dataset.view;
+  if (shown !== state.view) clear("controls", "answer");
   if (region("chosen").textContent !== state.op) clear("about", "form", "controls", "answer");
   document.body.dataset.view = state.view;
   region("chosen").textContent = state.op;
+  if (shown && shown !== state.view) goToAnswer();
 };
 
 /** @param {string[]} ids */
@@ -95,6 +100,7 @@ const draw = async (isTyping, signal) => {
   const outcome = await tile(op, scene.request, signal);
   signal.throwIfAborted();
   showFaults(region("form"), outcome instanceof Problem ? outcome.faults : []);
+  redraw(region("glance"), glanceAt(outcome));
   return view.answer(scene, outcome);
 };
 
@@ -104,6 +110,7 @@ const failure = (error) => {
     error instanceof Problem
       ? error
       : Problem.saying("The page could not show this", String(error));
+  redraw(region("glance"), glanceAt(problem));
   const ways = [
     button("retry", "Try again", () => refresh(false)),
     h("a", { href: "explore" }, "Start afresh"),
@@ -120,13 +127,14 @@ const refresh = async (isTyping) => {
   drawing = new AbortController();
   const { signal } = drawing;
   region("answer").ariaBusy = "true";
-  const content = await draw(isTyping, signal).catch(failure);
+  const content = await draw(isTyping, signal).catch((error) => !signal.aborted && failure(error));
   if (signal.aborted) return;
   redraw(region("answer"), content);
   region("answer").ariaBusy = "false";
 };
 
 region("share").addEventListener("click", () => copy(location.href, "the link"));
+region("glance").addEventListener("click", goToAnswer);
 startPicker();
 watchDrops();
 watch(refresh);

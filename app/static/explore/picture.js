@@ -20,5 +20,5 @@ export const gridOf = (picture) => {
   image.style.aspectRatio = `${width} / ${height}`;
   image.style.objectPosition = `0 ${(100 * top) / hidden}%`;
   const colours = [...picture.matchAll(CORE_BAR)].map(([, colour]) => colour);
-  return { figure: h("div", "scrolls", image), colours };
+  return { image, colours };
 };

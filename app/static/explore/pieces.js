@@ -1,10 +1,10 @@
 // What several views show of an answer.
 
 import { h } from "./dom.js";
-import { grouped, total } from "./words.js";
+import { Problem } from "./service.js";
+import { asText, counted, grouped, NONE, percent, total } from "./words.js";
 
-/** @import { Problem } from "./service.js" */
-/** @import { Content, Explanation, Warning } from "./types.js" */
+/** @import { Content, Explanation, Outcome, Warning } from "./types.js" */
 
 const MOST_LABELS = 12;
 
@@ -23,6 +23,25 @@ export const problemBox = (problem, ...more) => {
     h("ul", "", faults),
     ...more,
   );
+};
+
+/**
+ * An answer in one line.
+ * @param {Outcome} outcome
+ */
+export const glanceAt = (outcome) => {
+  if (outcome instanceof Problem) return h("span", "fault", outcome.message);
+  const { tiling, explanation } = outcome;
+  const { balance, warnings } = explanation;
+  const figures = Object.entries({
+    Key: asText(tiling.tiling_key) || NONE,
+    "Block dim": asText(tiling.block_dim),
+    Balance: percent(balance),
+  });
+  return [
+    ...figures.map(([name, figure]) => h("span", "", `${name} `, h("b", "", figure))),
+    warnings.length > 0 && h("span", "caution", counted(warnings.length, "warning")),
+  ];
 };
 
 /** @param {Warning[]} warnings */

@@ -100,7 +100,7 @@ export const see = {
       grid &&
         section(
           ["Blocks", explanation.cores.length > 0 && h("span", "", "coloured as the cores above")],
-          grid.figure,
+          grid.image,
         ),
       keyRows.length > 0 &&
         section(

@@ -106,7 +106,7 @@ const legend = async (scene, points) => {
     ];
   });
   return table(
-    { Key: "name whole", Points: "number", Where: "name", Meaning: "prose" },
+    { Key: "name whole", Points: "number", Where: "name where", Meaning: "prose" },
     await Promise.all(rows),
   );
 };
