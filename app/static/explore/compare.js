@@ -12,6 +12,7 @@ import {
   asText,
   contentText,
   counted,
+  fieldText,
   grouped,
   NONE,
   percent,
@@ -24,7 +25,7 @@ import {
 /** @import { Content, Outcome, Request, Scene, Tiled, View } from "./types.js" */
 
 const PARTS = /** @type {const} */ ([
-  { member: "shape", read: readShape, write: asText },
+  { member: "shape", read: readShape, write: fieldText },
   { member: "value", read: readContent, write: contentText },
 ]);
 

@@ -8,7 +8,7 @@ import { notesOf } from "./notes.js";
 import { partName, partOf, valueAt } from "./request.js";
 import { AFRESH, change, edit, set, settle } from "./store.js";
 import { tensorFields } from "./tensors.js";
-import { asText, counted, readList, readScalar } from "./words.js";
+import { asText, counted, fieldText, readList, readScalar } from "./words.js";
 
 /** @import { Attr, Request, Scene } from "./types.js" */
 
@@ -57,8 +57,7 @@ const attrField = (request, attr, id = `/attrs/${attr.name}`) => {
     );
     return setting(attr.name, select, attr.meaning);
   }
-  const value = Array.isArray(given) && !given.length ? "[]" : asText(given);
-  const input = textField({ ...attributes, value, placeholder: unset }, (text) =>
+  const input = textField({ ...attributes, value: fieldText(given), placeholder: unset }, (text) =>
     set(id, readAttr(attr, text), id),
   );
   return setting(attr.name, input, attr.meaning);

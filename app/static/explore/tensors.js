@@ -5,7 +5,7 @@ import { cellOf, cellsFor, withCell } from "./dtypes.js";
 import { menu, option, optionGroup, textField } from "./fields.js";
 import { tensorsOf, withValue } from "./request.js";
 import { edit, set } from "./store.js";
-import { asText, contentText, counted, readContent, readShape } from "./words.js";
+import { asText, contentText, counted, fieldText, readContent, readShape } from "./words.js";
 
 /** @import { Port, Request, Scene, Side } from "./types.js" */
 /** @typedef {ReturnType<typeof tensorsOf>[number]} Given */
@@ -35,15 +35,17 @@ const dtypeMenu = (scene, side, port, { pointer, tensor }) => {
 };
 
 /**
- * @param {Port} port
+ * Beside a value, an empty field leaves the shape out, so a scalar's shape is written "[]".
  * @param {Given} given
+ * @param {boolean} hasValue
  */
-const shapeField = (port, { pointer, label, tensor }) => {
+const shapeField = ({ pointer, label, tensor }, hasValue) => {
   const id = `${pointer}/shape`;
-  const placeholder = port.reads_value ? "shape: as the value" : "a scalar";
+  const placeholder = hasValue ? "shape: as the value" : "a scalar";
   const attributes = { id, "data-pointer": id, "aria-label": `${label} shape`, placeholder };
-  return textField({ ...attributes, value: asText(tensor.shape) }, (text) =>
-    set(id, port.reads_value && !text.trim() ? undefined : readShape(text), id),
+  const value = hasValue ? fieldText(tensor.shape) : asText(tensor.shape);
+  return textField({ ...attributes, value }, (text) =>
+    set(id, hasValue && !text.trim() ? undefined : readShape(text), id),
   );
 };
 
@@ -119,15 +121,16 @@ const givenPort = (scene, side, port) => {
       }),
     (!port.required || side === "outputs") && removeButton(port.name, pointer),
   );
-  const rows = tensors.map((given, index) =>
-    h(
+  const rows = tensors.map((given, index) => {
+    const hasValue = port.reads_value || "value" in given.tensor;
+    return h(
       "div",
       { class: "field tensor", "data-pointer": given.pointer },
-      shapeField(port, given),
+      shapeField(given, hasValue),
       index === 0 ? dtypeMenu(scene, side, port, given) : removeButton(given.label, given.pointer),
-      (port.reads_value || "value" in given.tensor) && valueField(given),
-    ),
-  );
+      hasValue && valueField(given),
+    );
+  });
   return h("div", { class: "field port", "data-pointer": pointer }, head, rows);
 };
 

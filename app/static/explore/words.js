@@ -54,6 +54,12 @@ export const asText = (value) => {
   return isRecord(value) ? writeExactly(value) : String(value ?? "");
 };
 
+/**
+ * For a field that is left empty to give nothing.
+ * @param {unknown} value
+ */
+export const fieldText = (value) => (Array.isArray(value) && !value.length ? "[]" : asText(value));
+
 /** @param {unknown} value */
 export const contentText = (value) =>
   Array.isArray(value) && value.length < 2 ? `[${asText(value)}]` : asText(value);
