@@ -118,8 +118,8 @@ export const sweep = {
   async defaults(scene) {
     const { vary, from, to, step } = scene.state;
     if (vary !== undefined && (from ?? to ?? step) !== undefined) return undefined;
-    const given = varied(scene);
-    const first = given[0] ?? dimensionsOf(scene)[0];
+    const [given, dimensions] = [varied(scene), dimensionsOf(scene)];
+    const first = given[0] ?? dimensions.find(({ size }) => size > 1) ?? dimensions[0];
     if (!first) return undefined;
     const chosen = given.length > 1 ? given : [first, ...(await tiedTo(scene, first))];
     return { vary: chosen.map(({ pointer }) => pointer).join(","), ...rangeAround(first.size) };
