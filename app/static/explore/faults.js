@@ -19,6 +19,8 @@ import { asText, counted, NONE } from "./words.js";
  * @property {string[]} notes
  */
 
+const MOST_ROWS = 100;
+
 /**
  * @param {string} id
  * @param {string} title
@@ -49,13 +51,15 @@ const findings = ({ notes, key_fields, struct, decoded }, index) => [
 export const faultTable = (launches) => {
   if (!launches.length)
     return h("p", "empty", "This log has no kernel fault. A profile's name must end in .csv.");
-  const rows = launches.map((launch, index) => [
-    asText(launch.line),
-    [h("strong", "", launch.op ?? NONE), h("p", "owner", launch.kernel_name)],
-    asText(launch.tiling_key) || NONE,
-    asText(launch.block_dim) || NONE,
-    findings(launch, index),
-  ]);
+  const rows = launches
+    .slice(0, MOST_ROWS)
+    .map((launch, index) => [
+      asText(launch.line),
+      [h("strong", "", launch.op ?? NONE), h("p", "owner", launch.kernel_name)],
+      asText(launch.tiling_key) || NONE,
+      asText(launch.block_dim) || NONE,
+      findings(launch, index),
+    ]);
   const columns = {
     Line: "number",
     Kernel: "shapes",
@@ -63,8 +67,9 @@ export const faultTable = (launches) => {
     "Block dim": "number",
     Findings: "findings",
   };
-  return section(
+  const title = [
     counted(launches.length, "faulting launch", "faulting launches"),
-    table(columns, rows),
-  );
+    launches.length > MOST_ROWS && h("span", "", `the first ${MOST_ROWS} are shown`),
+  ];
+  return section(title, table(columns, rows));
 };
