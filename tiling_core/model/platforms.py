@@ -12,6 +12,8 @@ from tiling_core.model.errors import TilingError, refuse
 from tiling_core.model.wording import counted, listed, nearest, quote
 
 A2, A3, A5 = "Ascend910B", "Ascend910_93", "Ascend950"
+ASCEND_310P, ASCEND_910 = "Ascend310P", "Ascend910"
+KIRIN = ("Kirin9030", "KirinX90")
 
 
 class Platform(NamedTuple):
@@ -45,7 +47,7 @@ _FAMILY_NICKNAMES = {
     A2: ("A2",),
     A3: ("A3", "Ascend910C"),
     A5: ("A5", "Atlas A5", "Ascend950PR", "Ascend950DT", "Ascend910_95"),
-    "Ascend310P": ("Atlas 300I Duo", "Atlas 300I Pro", "Atlas 300V", "Atlas 300V Pro"),
+    ASCEND_310P: ("Atlas 300I Duo", "Atlas 300I Pro", "Atlas 300V", "Atlas 300V Pro"),
     # These edge devices are the exception to what a name's A2 means.
     "Ascend310B": ("Atlas 200I A2", "Atlas 200I DK A2", "Atlas 500 A2"),
 }

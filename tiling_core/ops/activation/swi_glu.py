@@ -12,11 +12,10 @@ from tiling_core.declare.template import Declined, Launch, Template
 from tiling_core.engines.swi_glu import SWI_GLU_STRUCT, SwiGluData
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
-from tiling_core.model.platforms import A2, A3, A5, Platform
+from tiling_core.model.platforms import A2, A3, A5, ASCEND_310P, KIRIN, Platform
 from tiling_core.ops.activation import GROUP
 from tiling_core.ops.activation._swi_glu import tiles
 from tiling_core.ops.activation._swi_glu.plane import (
-    ASCEND_310P,
     DIM,
     ODD_AXIS,
     Plane,
@@ -83,7 +82,7 @@ _EMPTY = Template(
 _ALL_ROWS = dtype_rows(2, with_bfloat16=True)
 _BEFORE_950 = Tiler(
     rows=dict.fromkeys((A2, A3), _ALL_ROWS)
-    | dict.fromkeys((ASCEND_310P, "Kirin9030", "KirinX90"), dtype_rows(2, with_bfloat16=False)),
+    | dict.fromkeys((ASCEND_310P, *KIRIN), dtype_rows(2, with_bfloat16=False)),
     check=_check,
     templates=[_TILES],
     wires=[tiles.WIRE],

@@ -25,11 +25,11 @@ from tiling_core.engines.rows import (
 )
 from tiling_core.model.arith import KIB, ceil_div, runs
 from tiling_core.model.errors import refusal
-from tiling_core.model.platforms import A2, A3, Platform
+from tiling_core.model.platforms import A2, A3, KIRIN, Platform
 from tiling_core.model.tensors import show_shape
 from tiling_core.model.wording import counted, listed
 from tiling_core.ops.cache import GROUP
-from tiling_core.ops.cache._rope.rules import KIRIN, sin_faults
+from tiling_core.ops.cache._rope.rules import sin_faults
 from tiling_core.ops.cache._scope import check_scope
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT64

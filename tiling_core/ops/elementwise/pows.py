@@ -13,7 +13,7 @@ from tiling_core.engines.records import infer_shapes, outputs_of
 from tiling_core.engines.split import Split, describe_split, split_across_cores
 from tiling_core.model.arith import round_down, runs
 from tiling_core.model.hazards import EMPTY_LAUNCH, READS_PAST_INPUT, TILE_EXCEEDS_UB
-from tiling_core.model.platforms import A2, A3, Platform
+from tiling_core.model.platforms import A2, A3, ASCEND_310P, ASCEND_910, KIRIN, Platform
 from tiling_core.model.tensors import show_shape
 from tiling_core.model.wording import counted
 from tiling_core.ops.elementwise import GROUP
@@ -25,7 +25,7 @@ from tiling_core.wire.wires import Wire
 _ONE_CORE_BELOW = 4096
 _BLOCK_BYTES = 32
 _BUFFER_GRANULE = 256
-_WITHOUT_BFLOAT16 = ("Ascend310P", "Ascend910", "Kirin9030", "KirinX90")
+_WITHOUT_BFLOAT16 = (ASCEND_310P, ASCEND_910, *KIRIN)
 _RECORD = read_record(ElementwiseRecord, __file__)
 _KEY = key_of(_RECORD)
 _STRUCT = Struct(

@@ -13,7 +13,7 @@ from tiling_core.model.arith import INT64_MAX, KIB, MIB, runs
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL, TILE_EXCEEDS_UB
-from tiling_core.model.platforms import A2, A3, A5, Platform
+from tiling_core.model.platforms import A2, A3, A5, ASCEND_310P, ASCEND_910, KIRIN, Platform
 from tiling_core.model.wording import counted, quote
 from tiling_core.ops.generators import GROUP
 from tiling_core.wire.keys import PlainKey
@@ -155,8 +155,8 @@ def _rows(*more: str) -> list[Row]:
 
 _TILER = Tiler(
     rows={
-        **dict.fromkeys(("Kirin9030", "KirinX90"), _rows()),
-        **dict.fromkeys(("Ascend310P", "Ascend910"), _rows("complex64")),
+        **dict.fromkeys(KIRIN, _rows()),
+        **dict.fromkeys((ASCEND_310P, ASCEND_910), _rows("complex64")),
         **dict.fromkeys((A2, A3, A5), _rows("complex64", "bfloat16")),
     },
     check=_check,

@@ -23,7 +23,7 @@ from tiling_core.engines.rows import (
 from tiling_core.model.arith import round_down, round_up
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.hazards import ATTR_IGNORED, WORK_NOT_COVERED
-from tiling_core.model.platforms import A2, A3, Platform
+from tiling_core.model.platforms import A2, A3, ASCEND_310P, KIRIN, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.moe import GROUP
 from tiling_core.ops.moe._rules import (
@@ -224,7 +224,7 @@ OPERATOR = Operator(
             hazards=[ATTR_IGNORED],
         )
     ],
-    unbuilt=["Ascend310P", "Kirin9030", "KirinX90"],
+    unbuilt=[ASCEND_310P, *KIRIN],
     examples={
         "Qwen3-30B-A3B, a prefill of 2048 tokens": _example(A2_PART, 2048, 2048),
         "DeepSeek-V3, a decode step of 128 tokens on A3": _example(A3_PART, 128, 7168),

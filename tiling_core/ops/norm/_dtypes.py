@@ -1,7 +1,4 @@
-"""The families and the mixes of dtypes that the norms have kernels for."""
-
-ASCEND_310P = "Ascend310P"
-KIRIN = ("Kirin9030", "KirinX90")
+"""The mixes of dtypes that the norms have kernels for."""
 
 WITHOUT_BFLOAT16 = ("float16", "float32")
 FLOATS = (*WITHOUT_BFLOAT16, "bfloat16")

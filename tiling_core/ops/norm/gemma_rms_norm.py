@@ -5,9 +5,9 @@ from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.signature import Row
 from tiling_core.declare.template import Declined
 from tiling_core.engines.rows import deal_rows
-from tiling_core.model.platforms import A2, A3, Platform
+from tiling_core.model.platforms import A2, A3, KIRIN, Platform
 from tiling_core.ops.norm import GROUP
-from tiling_core.ops.norm._dtypes import FLOATS, KIRIN, WITHOUT_BFLOAT16
+from tiling_core.ops.norm._dtypes import FLOATS, WITHOUT_BFLOAT16
 from tiling_core.ops.norm._rms.plan import (
     RSTD_BATCH,
     Kernel,

@@ -8,7 +8,6 @@ from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import listed
 
-KIRIN = ("Kirin9030", "KirinX90")
 HALVES = ("float16", "bfloat16")
 INTEGERS = ("int8", "int4")
 FLOAT8S = ("hifloat8", "float8_e5m2", "float8_e4m3fn")

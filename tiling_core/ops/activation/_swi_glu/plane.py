@@ -11,10 +11,10 @@ from tiling_core.engines.rows import BLOCK_BYTES, LEAST_UB_BYTES, MOST_UB_BYTES
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import TilingError, refusal, refuse
 from tiling_core.model.hazards import Hazard
+from tiling_core.model.platforms import ASCEND_310P
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import counted, quote
 
-ASCEND_310P = "Ascend310P"
 DIM = Attr("dim", "int", "the axis of x that is halved; a negative one counts from the end", -1)
 ODD_AXIS = Hazard(
     "odd_axis_halved", "The axis to halve is odd, so the kernel's halves meet inside one slice."

@@ -9,12 +9,11 @@ from tiling_core.declare.scope import check_core_limits
 from tiling_core.declare.signature import Port, Signature
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.hazards import SHAPE_MISMATCH
-from tiling_core.model.platforms import A2, A3, A5
+from tiling_core.model.platforms import A2, A3, A5, ASCEND_310P
 from tiling_core.model.tensors import show_shape
 from tiling_core.ops.activation import GROUP
 from tiling_core.ops.activation._swi_glu import tiles
 from tiling_core.ops.activation._swi_glu.plane import (
-    ASCEND_310P,
     DIM,
     ODD_AXIS,
     Plane,

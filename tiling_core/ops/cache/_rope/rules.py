@@ -8,7 +8,6 @@ from tiling_core.model.errors import Fault
 from tiling_core.model.tensors import Tensor, show_shape
 
 FLOATS = ("float16", "float32", "bfloat16")
-KIRIN = ("Kirin9030", "KirinX90")
 
 _LARGEST_HEAD_ON_A5 = 1024
 

@@ -4,8 +4,8 @@ from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, ten
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.recorded import one_of
 from tiling_core.declare.signature import Attr, Port, Signature
+from tiling_core.model.platforms import ASCEND_310P, KIRIN
 from tiling_core.ops.cache import GROUP
-from tiling_core.ops.cache._rope.rules import KIRIN
 from tiling_core.ops.cache.apply_rotary_pos_emb import a2, a5
 
 _NOTES = """\
@@ -46,7 +46,7 @@ OPERATOR = Operator(
         ],
     ),
     tilers=[a2.TILER, a5.TILER],
-    unbuilt=["Ascend310P", *KIRIN],
+    unbuilt=[ASCEND_310P, *KIRIN],
     deduce=[one_of("layout", 1, 2, 3, 4)],
     examples={
         "Qwen3-8B, a prefill of 2048 tokens": _qwen3(A2_PART, 1, 2048),

@@ -3,8 +3,8 @@
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.signature import Attr, Port, Signature
+from tiling_core.model.platforms import KIRIN
 from tiling_core.ops.cache import GROUP
-from tiling_core.ops.cache._rope.rules import KIRIN
 from tiling_core.ops.cache.rope_with_sin_cos_cache.tiler import TILER
 
 _NOTES = """\

@@ -3,9 +3,9 @@
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.signature import Attr, Port, Signature
+from tiling_core.model.platforms import ASCEND_310P, KIRIN
 from tiling_core.model.tensors import Shape
 from tiling_core.ops.cache import GROUP
-from tiling_core.ops.cache._rope.rules import KIRIN
 from tiling_core.ops.cache.rotary_position_embedding import a2, a5
 
 _NOTES = """\
@@ -46,7 +46,7 @@ OPERATOR = Operator(
         ],
     ),
     tilers=[a2.TILER, a5.TILER],
-    unbuilt=["Ascend310P", *KIRIN],
+    unbuilt=[ASCEND_310P, *KIRIN],
     examples={
         "Qwen3-0.6B in training, as recorded on an Ascend910B4": _example(
             "Ascend910B4", (4096, 1, 16, 128), (4096, 1, 1, 128)

@@ -9,7 +9,7 @@ from tiling_core.model.arith import INT64_MAX, ceil_div, f32, runs
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
 from tiling_core.model.hazards import BLOCK_DIM_ZERO, VALUE_CHANGED, WORK_NOT_COVERED, WarningItem
-from tiling_core.model.platforms import A2, A3, Platform
+from tiling_core.model.platforms import A2, A3, ASCEND_310P, ASCEND_910, KIRIN, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.generators.lin_space.problem import DTYPES, ROWS, Problem, check, step_between
 from tiling_core.wire.keys import PlainKey
@@ -194,7 +194,7 @@ _TEMPLATE = Template(
 )
 TILER = Tiler(
     rows={
-        **dict.fromkeys(("Ascend310P", "Ascend910", "Kirin9030", "KirinX90"), _OLDER_ROWS),
+        **dict.fromkeys((ASCEND_310P, ASCEND_910, *KIRIN), _OLDER_ROWS),
         **dict.fromkeys((A2, A3), ROWS),
     },
     check=check,

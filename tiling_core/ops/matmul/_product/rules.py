@@ -10,13 +10,13 @@ from tiling_core.model.arith import KIB
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refuse
 from tiling_core.model.formats import FRACTAL_NZ
-from tiling_core.model.platforms import all_platforms
+from tiling_core.model.platforms import ASCEND_310P, KIRIN, all_platforms
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import listed
 from tiling_core.ops.matmul._product.problem import BATCH_RANK, Batch, Product
 
 A2_ARCH = 2201
-UNBUILT_FAMILIES = ("Ascend310P", "Kirin9030", "KirinX90")
+UNBUILT_FAMILIES = (ASCEND_310P, *KIRIN)
 # The offset_x that keeps Ascend950 off its tensor API.
 NO_TENSOR_API = 128
 

@@ -4,7 +4,7 @@ from tiling_core.declare.examples import A2_PART, A3_PART, A5_PART, constant, re
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.recorded import Candidate, Recorded, flag
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
-from tiling_core.model.platforms import A5
+from tiling_core.model.platforms import A5, ASCEND_310P, KIRIN
 from tiling_core.ops.matmul import GROUP
 from tiling_core.ops.matmul.grouped_matmul import a2, a5_float, a5_int8
 from tiling_core.ops.matmul.grouped_matmul.problem import (
@@ -76,7 +76,7 @@ OPERATOR = Operator(
     notes=_NOTES,
     signature=SIGNATURE,
     tilers=[a2.TILER, _A5_TILER],
-    unbuilt=("Ascend310P", "Kirin9030", "KirinX90"),
+    unbuilt=(ASCEND_310P, *KIRIN),
     deduce=[_forms, flag("transpose_weight")],
     examples={
         "Qwen3-30B-A3B's gate and up projections, for 16 experts": request(

@@ -4,6 +4,7 @@ from tiling_core.declare.examples import A2_PART, A3_PART, A5_PART, Request, req
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.recorded import Candidate, Recorded, one_of
 from tiling_core.declare.signature import Attr, Port, Signature
+from tiling_core.model.platforms import KIRIN
 from tiling_core.ops.matmul import GROUP
 from tiling_core.ops.matmul._product.rules import ENABLE_HF32
 from tiling_core.ops.matmul.transpose_batch_mat_mul import a2, a5
@@ -63,7 +64,7 @@ OPERATOR = Operator(
         other_formats="no_kernel",
     ),
     tilers=[a2.TILER, a5.TILER],
-    unbuilt=("Kirin9030", "KirinX90"),
+    unbuilt=KIRIN,
     deduce=[
         one_of("perm_x1", _ROWS_FIRST, _IN_ORDER),
         one_of("perm_x2", _IN_ORDER, [0, 2, 1]),

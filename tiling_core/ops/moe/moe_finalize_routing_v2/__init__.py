@@ -3,7 +3,7 @@
 from tiling_core.declare.examples import A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.signature import Attr, Port, Signature
-from tiling_core.model.platforms import A2, A3
+from tiling_core.model.platforms import A2, A3, ASCEND_310P, KIRIN
 from tiling_core.ops.moe import GROUP
 from tiling_core.ops.moe.moe_finalize_routing_v2.problem import (
     MODES,
@@ -64,7 +64,7 @@ OPERATOR = Operator(
     "figures.",
     signature=_SIGNATURE,
     tilers=[TILER],
-    unbuilt=["Ascend310P", A2, A3, "Kirin9030", "KirinX90"],
+    unbuilt=[ASCEND_310P, A2, A3, *KIRIN],
     examples={
         "Qwen3-30B-A3B, a prefill of 2048 tokens": _example(2048, 2048),
         "DeepSeek-V3, 512 tokens with the shared expert's output": _example(

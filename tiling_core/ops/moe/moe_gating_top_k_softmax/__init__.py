@@ -4,6 +4,7 @@ from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, ten
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.recorded import last_output_length
 from tiling_core.declare.signature import Attr, Port, Signature
+from tiling_core.model.platforms import ASCEND_310P
 from tiling_core.ops.moe import GROUP
 from tiling_core.ops.moe.moe_gating_top_k_softmax import a2, a5
 
@@ -31,7 +32,7 @@ OPERATOR = Operator(
         attrs=[Attr("k", "int", "experts to keep for a token")],
     ),
     tilers=[a2.TILER, a5.TILER],
-    unbuilt=["Ascend310P"],
+    unbuilt=[ASCEND_310P],
     deduce=[last_output_length("k")],
     examples={
         "Qwen3-30B-A3B, a prefill of 2048 tokens on A2": _qwen3(A2_PART, 2048),

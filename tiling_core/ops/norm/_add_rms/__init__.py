@@ -6,11 +6,11 @@ from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, ten
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.signature import Port, Row, Signature
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL
-from tiling_core.model.platforms import A2, A3, A5
+from tiling_core.model.platforms import A2, A3, A5, ASCEND_310P, KIRIN
 from tiling_core.ops.norm import GROUP
 from tiling_core.ops.norm._add_rms import memory, register
 from tiling_core.ops.norm._add_rms.rules import Variant, check
-from tiling_core.ops.norm._dtypes import ASCEND_310P, FLOATS, KIRIN, WITHOUT_BFLOAT16
+from tiling_core.ops.norm._dtypes import FLOATS, WITHOUT_BFLOAT16
 from tiling_core.ops.norm._rms.problem import EPSILON, GAMMA, RSTD
 
 

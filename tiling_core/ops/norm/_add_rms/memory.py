@@ -10,9 +10,8 @@ from tiling_core.engines.rows import (
     in_even_passes,
     in_passes,
 )
-from tiling_core.model.platforms import Platform
+from tiling_core.model.platforms import ASCEND_310P, Platform
 from tiling_core.ops.norm._add_rms.rules import ALL_OUTPUTS, RESULT_ONLY, WITHOUT_RSTD
-from tiling_core.ops.norm._dtypes import ASCEND_310P
 from tiling_core.ops.norm._rms import wire
 from tiling_core.ops.norm._rms.plan import (
     RSTD_BATCH,

@@ -7,11 +7,11 @@ from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
 from tiling_core.declare.signature import Port, Row, Signature
 from tiling_core.model.errors import refuse
-from tiling_core.model.platforms import A2, A3, A5
+from tiling_core.model.platforms import A2, A3, A5, ASCEND_310P, KIRIN
 from tiling_core.model.tensors import show_shape
 from tiling_core.model.wording import counted
 from tiling_core.ops.norm import GROUP
-from tiling_core.ops.norm._dtypes import ASCEND_310P, KIRIN, MIXES
+from tiling_core.ops.norm._dtypes import MIXES
 from tiling_core.ops.norm._layer_norm.problem import EPSILON, Problem, make_problem
 from tiling_core.ops.norm._layer_norm.way import tiler_of
 from tiling_core.ops.norm._layer_norm.welford import welford

@@ -2,6 +2,7 @@
 
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator
+from tiling_core.model.platforms import ASCEND_910
 from tiling_core.ops.norm import GROUP
 from tiling_core.ops.norm._rms.problem import SIGNATURE
 from tiling_core.ops.norm.rms_norm import memory, register
@@ -18,7 +19,7 @@ OPERATOR = Operator(
     notes="A row is the trailing axes of `x` that `gamma` spans.",
     signature=SIGNATURE,
     tilers=[memory.TILER, register.TILER],
-    unbuilt=["Ascend910"],
+    unbuilt=[ASCEND_910],
     examples={
         "A launch recorded on an Ascend910B4": _example("Ascend910B4", 4096, 1, 1024),
         "Qwen3-30B-A3B, the query heads of 16 tokens": _example(A2_PART, 16, 32, 128),

@@ -5,8 +5,8 @@ from tiling_core.declare.signature import Row
 from tiling_core.declare.template import Declined
 from tiling_core.engines.rows import Deal, Fit, deal_rows, fit_rows, in_passes
 from tiling_core.model.arith import round_down
-from tiling_core.model.platforms import A2, A3, Platform
-from tiling_core.ops.norm._dtypes import ASCEND_310P, KIRIN, MIXES, WITHOUT_BFLOAT16
+from tiling_core.model.platforms import A2, A3, ASCEND_310P, KIRIN, Platform
+from tiling_core.ops.norm._dtypes import MIXES, WITHOUT_BFLOAT16
 from tiling_core.ops.norm._rms.plan import (
     RSTD_BATCH,
     SHORT_ROW,

@@ -3,9 +3,9 @@
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.signature import Port, Row, Signature
-from tiling_core.model.platforms import A2, A3, A5
+from tiling_core.model.platforms import A2, A3, A5, ASCEND_310P, ASCEND_910
 from tiling_core.ops.norm import GROUP
-from tiling_core.ops.norm._dtypes import ASCEND_310P, MIXES, WITHOUT_BFLOAT16
+from tiling_core.ops.norm._dtypes import MIXES, WITHOUT_BFLOAT16
 from tiling_core.ops.norm.rms_norm_grad import many_rows, memory, no_rows, strips
 from tiling_core.ops.norm.rms_norm_grad.problem import check
 
@@ -52,7 +52,7 @@ OPERATOR = Operator(
         outputs=[Port("dx", "the gradient of x"), Port("dgamma", "the gradient of gamma")],
     ),
     tilers=[_BEFORE_950, _ON_950],
-    unbuilt=["Ascend910"],
+    unbuilt=[ASCEND_910],
     examples={
         "Qwen3-30B-A3B, 4096 tokens": _example(A2_PART, 4096, 2048),
         "DeepSeek-V3, 4096 tokens, deterministic": {

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from tiling_core.declare.examples import A2_PART, A5_PART, Request, request, tensor
 from tiling_core.declare.signature import Port, Row
-from tiling_core.model.platforms import A2, A3
-from tiling_core.ops.quant._dtypes import FLOAT8S, HALVES, INTEGERS, KIRIN, dst_type
+from tiling_core.model.platforms import A2, A3, ASCEND_310P, ASCEND_910, KIRIN
+from tiling_core.ops.quant._dtypes import FLOAT8S, HALVES, INTEGERS, dst_type
 
 _RESULTS = (*INTEGERS, *FLOAT8S)
 
@@ -16,7 +16,7 @@ INPUTS = [
 ]
 OUTPUTS = [Port("y", "the quantised values"), Port("scale", "the scales that were found")]
 DST_TYPE = dst_type(_RESULTS)
-UNBUILT = ("Ascend310P", "Ascend910")
+UNBUILT = (ASCEND_310P, ASCEND_910)
 STATE_NOTE = (
     "CANN keeps one tiler for each thread, and members that a kernel does not need stay as the "
     "thread's last call set them. This service gives the bytes of a first call, with zeros there, "

@@ -16,15 +16,13 @@ from tiling_core.engines.rows import (
 )
 from tiling_core.model.arith import round_down
 from tiling_core.model.hazards import INPUT_IGNORED, SHAPE_MISMATCH
-from tiling_core.model.platforms import A2, A3, Platform
-from tiling_core.ops.quant._dtypes import KIRIN
+from tiling_core.model.platforms import A2, A3, ASCEND_310P, KIRIN, Platform
 from tiling_core.ops.quant._launch import WORKSPACE_BYTES
 from tiling_core.ops.quant.add_rms_norm_quant.problem import Problem, check
 from tiling_core.ops.quant.add_rms_norm_quant.wire import A2_STRUCT, dtype_row
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.wires import Wire
 
-_ASCEND_310P = "Ascend310P"
 _WHOLE_KEY, _PIECES_KEY, _SINGLE_KEY = 0, 1, 3
 _KEYS = PlainKey(
     {_WHOLE_KEY: "whole rows", _PIECES_KEY: "a row in pieces", _SINGLE_KEY: "one row on each core"}
@@ -85,8 +83,8 @@ def _unless_too_long(problem: Problem, plan: _Plan) -> _Plan | Declined:
 
 def _single_row(problem: Problem, platform: Platform) -> _Plan | Declined:
     deal = deal_rows(problem.rows, platform.aiv_cores)
-    if platform.family == _ASCEND_310P:
-        return Declined(f"{_ASCEND_310P} lacks that kernel")
+    if platform.family == ASCEND_310P:
+        return Declined(f"{ASCEND_310P} lacks that kernel")
     if deal.per_core > 1:
         return Declined(f"a core gets {deal.per_core} rows")
     tile = _tile_lengths(problem, platform).single
@@ -141,7 +139,7 @@ _ROWS = [
 ]
 
 TILER = Tiler(
-    rows=dict.fromkeys((A2, A3), _ROWS) | dict.fromkeys((_ASCEND_310P, *KIRIN), _FLOAT16_ROWS),
+    rows=dict.fromkeys((A2, A3), _ROWS) | dict.fromkeys((ASCEND_310P, *KIRIN), _FLOAT16_ROWS),
     check=check,
     templates=[
         _template(

@@ -4,6 +4,7 @@ from tiling_core.declare.examples import A2_PART, A5_PART, request, tensor
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.recorded import one_of, output_dtype
 from tiling_core.declare.signature import Attr, Port, Signature
+from tiling_core.model.platforms import ASCEND_310P
 from tiling_core.ops.quant import GROUP
 from tiling_core.ops.quant._dtypes import dst_type
 from tiling_core.ops.quant.ascend_quant_v2 import a2, a5
@@ -37,7 +38,7 @@ OPERATOR = Operator(
         other_formats="no_kernel",
     ),
     tilers=[a2.TILER, a5.TILER],
-    unbuilt=["Ascend310P"],
+    unbuilt=[ASCEND_310P],
     deduce=[output_dtype("dst_type"), one_of("axis", -1, -2)],
     examples={
         "DeepSeek-V3, a decode step of 16 tokens": request(A2_PART, _inputs(16, 7168)),

@@ -2,8 +2,7 @@
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.model.hazards import ATTR_IGNORED, INPUT_IGNORED
-from tiling_core.model.platforms import A2, A3
-from tiling_core.ops.quant._dtypes import KIRIN
+from tiling_core.model.platforms import A2, A3, KIRIN
 from tiling_core.ops.quant.dequant_swiglu_quant.a2 import grouped, plain
 from tiling_core.ops.quant.dequant_swiglu_quant.a2.rules import check
 from tiling_core.ops.quant.dequant_swiglu_quant.problem import MIXES, dtype_row
