@@ -1,13 +1,14 @@
 // Choosing an operator, by name or by subject.
 
-import { rankerFor } from "../ranking.js";
+import { bare, rankerFor } from "../ranking.js";
 import { byId, h, redraw } from "./dom.js";
 import { linkTo } from "./link.js";
-import { loadHeadlines } from "./service.js";
+import { loadHeadlines, loadOperator, pause } from "./service.js";
 import { reporting } from "./toast.js";
 
 /** @import { Headline } from "./types.js" */
 
+const ASKING_PAUSE_MS = 300;
 const MOVES = new Map([
   ["ArrowDown", 1],
   ["ArrowUp", -1],
@@ -47,6 +48,18 @@ const activate = (index) => {
   search.setAttribute("aria-activedescendant", entries[active]?.id ?? "");
 };
 
+/**
+ * The service knows CANN's other operators, and why each is not covered.
+ * @param {string} phrase
+ */
+const nothingFound = (phrase) => {
+  const note = h("div", "empty", `No covered operator matches “${phrase}”.`);
+  pause(ASKING_PAUSE_MS)
+    .then(async () => note.isConnected && (await loadOperator(bare(phrase))))
+    .catch(({ faults }) => note.append(h("p", "", faults?.[0].message)));
+  return note;
+};
+
 const list = () => {
   const rank = rankerFor(search.value);
   entries = headlines
@@ -54,10 +67,8 @@ const list = () => {
     .filter(({ place }) => place >= 0)
     .sort((one, other) => one.place - other.place)
     .map(({ op }) => entry(op));
-  const nothing = headlines.length
-    ? `No covered operator matches “${search.value.trim()}”.`
-    : "Loading…";
-  redraw(found, entries.length ? entries : h("p", "empty", nothing));
+  if (!headlines.length) redraw(found, h("p", "empty", "Loading…"));
+  else redraw(found, entries.length ? entries : nothingFound(search.value.trim()));
   activate(0);
 };
 
