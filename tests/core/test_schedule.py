@@ -1,6 +1,7 @@
 """The attention engine and FlashAttnMetadata on generated cases, against plain models."""
 
 from collections import defaultdict
+from dataclasses import fields
 from itertools import accumulate, cycle, groupby
 
 from hypothesis import given
@@ -14,7 +15,6 @@ from tiling_core.engines.attention.division import (
     Policy,
     best_division,
     cores_to_try,
-    dearest,
     divide,
 )
 from tiling_core.engines.attention.geometry import Geometry, Window
@@ -172,8 +172,8 @@ def test_looking_up_a_limit_gives_what_walking_to_it_gives(request, split):
     blocks = live_blocks(request, work.blocks.geometry.height, work.blocks.geometry.width)
     for heads in work.sections:
         if cores := min(request["platform"]["aic_cores"], work.blocks.count_in(heads)):
-            stops = divide(work.blocks, heads, cores, Policy(split))
-            assert [stop.position for stop in stops] == walk(blocks, heads, cores, split)
+            division = divide(work.blocks, heads, cores, Policy(split))
+            assert division.ends == walk(blocks, heads, cores, split)
 
 
 @st.composite
@@ -193,9 +193,10 @@ def test_rows_measure_the_same_one_by_one_and_all_at_once(case, formulas):
     few = measure_rows(formulas, geometry, queries, keys)
     idle = (0,) * 40
     many = measure_rows(formulas, geometry, queries + idle, keys + idle)
-    assert [[*column] for column in few[:7]] == [*many[:7]]
-    for short, long in zip(few[7:], many[7:], strict=True):
-        assert [*short] == long[: len(short)]
+    assert len(few.numbers) == len(many.numbers)
+    for field in fields(few):
+        short, long = getattr(few, field.name), getattr(many, field.name)
+        assert [*short] == [*long][: len(short)]
 
 
 @given(geometries(), st.integers(1, 36))
@@ -203,8 +204,8 @@ def test_the_search_gives_up_no_plan_that_would_have_won(case, cores):
     blocks = Blocks(BY_COST, *case)
     if blocks.total_blocks:
         counts = cores_to_try(blocks, cores)
-        plans = [[*divide(blocks, blocks.heads, count, FORCED_BLOCKS)] for count in counts]
-        assert best_division(blocks, cores) == min(plans, key=dearest)
+        plans = [divide(blocks, blocks.heads, count, FORCED_BLOCKS) for count in counts]
+        assert best_division(blocks, cores) == min(plans, key=lambda plan: plan.dearest)
 
 
 @given(geometries(), st.integers(1, 9))
@@ -212,7 +213,7 @@ def test_dealt_loads_are_those_of_dealing_row_by_row(case, cores):
     blocks, loads = Blocks(BY_BLOCKS, *case), [0] * cores
     turns = cycle([*range(cores), *reversed(range(cores))])
     for head in blocks.heads:
-        for row in range(blocks.rows.counts[head // blocks.geometry.kv_heads]):
+        for row in range(blocks.rows.counts[head // blocks.alike]):
             weight = blocks.point_of((head, row + 1, 0)) - blocks.point_of((head, row, 0))
             loads[next(turns)] += weight
     assert dealt_loads(blocks, cores) == loads

@@ -2,41 +2,35 @@
 
 from tiling_core.engines.attention.geometry import Geometry, Window, block_cost
 from tiling_core.engines.attention.rows import Arithmetic, Formulas, Numbers
-from tiling_core.model.arith import ceil_div
 
+# Quirk: a head's count of lines keeps 32 bits.
 _LINE_MASK = 2**32 - 1
 
 
-def _stacked_lines(geometry: Geometry, queries: Numbers) -> Numbers:
-    # Quirk: a head's count of lines keeps 32 bits.
-    return queries * geometry.group & _LINE_MASK
-
-
 def _count(use: Arithmetic, geometry: Geometry, queries: Numbers, keys: Numbers) -> Numbers:
-    return use.where(keys, ceil_div(_stacked_lines(geometry, queries), geometry.height), 0)
+    lines, height = queries * geometry.group & _LINE_MASK, geometry.height
+    return use.where(keys, (lines + (height - 1)) // height, 0)
 
 
 def _measure(
     use: Arithmetic, geometry: Geometry, queries: Numbers, keys: Numbers, number: Numbers
 ) -> tuple[Numbers, ...]:
     top, width, window = number * geometry.height, geometry.width, geometry.window
-    low, high = 0, keys - 1
+    all_lines, low, high = queries * geometry.group, 0, keys - 1
     if window:
-        first_token, last_token = _tokens(use, geometry, queries, top)
+        bottom = use.least(top + geometry.height, all_lines) - 1
+        first_token, last_token = _tokens(use, geometry, queries, top, bottom)
         left, right = _reach(window, queries - keys)
         low, high = use.most(first_token - left, low), use.least(last_token + right, high)
-    lines, last = use.least(_stacked_lines(geometry, queries) - top, geometry.height), high // width
-    for_lines = block_cost(lines, 0)
-    cost = for_lines + block_cost(0, width)
-    last_cost = for_lines + block_cost(0, use.least(keys - last * width, width))
-    return low <= high, lines, low // width, last + 1, cost, last_cost
+    lines, last = use.least((all_lines & _LINE_MASK) - top, geometry.height), high // width
+    last_cost = block_cost(lines, use.least(keys - last * width, width))
+    return low <= high, lines, low // width, last + 1, block_cost(lines, width), last_cost
 
 
 def _tokens(
-    use: Arithmetic, geometry: Geometry, queries: Numbers, top: Numbers
+    use: Arithmetic, geometry: Geometry, queries: Numbers, top: Numbers, bottom: Numbers
 ) -> tuple[Numbers, Numbers]:
-    """Give the first and last query token of the row whose first line is `top`."""
-    bottom = use.least(top + geometry.height, queries * geometry.group) - 1
+    """Give the first and last query token of the row with the lines `top` to `bottom`."""
     if not geometry.head_first:
         return top // geometry.group, bottom // geometry.group
     # Quirk: a row that spans two heads is taken to end one token past the query's last.
@@ -67,7 +61,7 @@ def _count_trimmed(use: Arithmetic, geometry: Geometry, lines: Numbers, keys: Nu
     surplus = lines - keys * geometry.group
     left, right = _reach(geometry.window, surplus)
     seeing = lines - use.most(-right, 0) - use.most(surplus - left, 0)
-    return ceil_div(use.most(seeing, 0), geometry.height)
+    return use.most((seeing + (geometry.height - 1)) // geometry.height, 0)
 
 
 def _estimate(
@@ -78,7 +72,7 @@ def _estimate(
     # Quirk: a row's first line is taken for a token, even where a head stacks several to a token.
     top, width = use.most(-right, 0) + number * geometry.height, geometry.width
     first = use.most((top - left) // width, 0)
-    end = use.least(ceil_div(top + right, width) + 1, ceil_div(keys, width))
+    end = (use.least(top + right + width, keys) + (width - 1)) // width
     return first < end, geometry.height, first, end, 1, 1
 
 

@@ -1,7 +1,7 @@
 """Dividing a run of heads among cube cores, so that their costs are even."""
 
 import math
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tiling_core.engines.attention.blocks import Blocks
@@ -26,39 +26,57 @@ SPLIT_ROWS = Policy(splits=True)
 FORCED_BLOCKS = Policy(splits=True, floor=0, forces=True)
 
 
-class Stop(NamedTuple):
-    """Where a core's work ends. `cut_lines` is the height of the row that it cuts, or 0."""
+@dataclass(slots=True)
+class Division:
+    """For each core: where its work ends, its load, and the lines of a row that it cuts, or 0."""
 
-    position: Position
-    load: int
-    cut_lines: int = 0
+    ends: list[Position]
+    loads: list[int]
+    cut_lines: list[int]
+
+    @property
+    def cores(self) -> int:
+        return len(self.ends)
+
+    @property
+    def dearest(self) -> int:
+        return max(self.loads)
+
+    def add(self, end: Position, load: int, cut_lines: int = 0) -> None:
+        self.ends.append(end)
+        self.loads.append(load)
+        self.cut_lines.append(cut_lines)
 
 
-def dearest(stops: Sequence[Stop]) -> int:
-    return max([stop.load for stop in stops])
+def one_idle_core(end_head: int) -> Division:
+    return Division([(end_head, 0, 0)], [0], [0])
 
 
-def divide(blocks: Blocks, heads: range, cores: int, policy: Policy) -> Iterator[Stop]:
-    """Let each core in turn take an even share of what is left.
+def divide(blocks: Blocks, heads: range, cores: int, policy: Policy, too_dear: int = 0) -> Division:
+    """Let each core in turn take an even share of what is left; give up at a load `too_dear`.
 
     Upstream takes heads, rows and then blocks one by one; here the piece at the limit is looked up.
+    It fits if it ends no more than half of its last block past the limit.
     """
     expect_work(cores)
-    splits, floor, forces = policy
-    numbers, lines, firsts, _, costs, last_costs, *_ = blocks.rows
+    (splits, floor, forces), rows, division = policy, blocks.rows, Division([], [], [])
     point, finish = blocks.point_of_head(heads.start), blocks.point_of_head(heads.stop)
     head, row, start, end = blocks.row_at(point)
-    on_live_row, to_share = head == heads.start and numbers[row] == 0, finish - point
+    on_live_row, to_share = head == heads.start and rows.numbers[row] == 0, finish - point
     for remaining in range(cores, 0, -1):
-        least = floor or 0
+        share, least = to_share // remaining, floor or 0
         if floor is None and on_live_row:
-            least = min(costs[row], end - point) if splits else end - point
-        limit = point + max(to_share // remaining, least)
+            least = min(rows.costs[row], end - point) if splits else end - point
+        limit = point + (share if share > least else least)
         if limit >= finish:
             break
         if limit >= end:
             head, row, start, end = blocks.row_at(limit)
-        low, high, fits = _piece_at(limit, start, end, costs[row], last_costs[row], splits)
+        cost = rows.costs[row]
+        low = limit - (limit - start) % cost if splits else start
+        is_inner = splits and low + cost < end
+        high = low + cost if is_inner else end
+        fits = high - (cost if is_inner else rows.last_costs[row]) // 2 <= limit
         is_forced = forces and not fits and low == point
         reached = high if fits or is_forced else low
         if reached == finish and not is_forced:
@@ -66,35 +84,25 @@ def divide(blocks: Blocks, heads: range, cores: int, policy: Policy) -> Iterator
         load = reached - point
         point, to_share = reached, to_share - load
         if is_forced and reached == end:
-            position = blocks.row_after(head, numbers[row])
-            yield Stop(position, load)
+            position = blocks.row_after(head, rows.numbers[row])
+            division.add(position, load)
             if not to_share or position[0] == heads.stop:
-                return
+                return division
             point += _free_cost(blocks, head, position[0])
-            continue
-        if reached == end:
-            head, row, start, end = blocks.row_at(reached)
-        # A core that is past its limit stays on an empty row 0; any other goes on to a live row.
-        is_past_limit = reached > limit and reached == start
-        on_live_row = not (is_past_limit and blocks.follows_empty_top(head, row))
-        column = firsts[row] + (reached - start) // costs[row]
-        position = (head, numbers[row], column) if on_live_row else (head, 0, 0)
-        yield Stop(position, load, lines[row] if reached > start else 0)
-    yield Stop((heads.stop, 0, 0), finish - point)
-
-
-def _piece_at(
-    limit: int, start: int, end: int, cost: int, last_cost: int, splits: bool
-) -> tuple[int, int, bool]:
-    """Give the two end points of the row, or its block, that holds a limit, and whether it fits.
-
-    It does if it ends no more than half of its last block past the limit.
-    """
-    if splits:
-        start = limit - (limit - start) % cost
-        if start + cost < end:
-            return start, start + cost, start + cost - cost // 2 <= limit
-    return start, end, end - last_cost // 2 <= limit
+        elif start < reached < end:
+            column, on_live_row = rows.firsts[row] + (reached - start) // cost, True
+            division.add((head, rows.numbers[row], column), load, rows.lines[row])
+        else:
+            if reached == end:
+                head, row, start, end = blocks.row_at(reached)
+            # A core past its limit stays on an empty row 0; any other goes on to a live row.
+            on_live_row = reached <= limit or not blocks.follows_empty_top(head, row)
+            top = (head, rows.numbers[row], rows.firsts[row]) if on_live_row else (head, 0, 0)
+            division.add(top, load)
+        if 0 < too_dear <= load:
+            return division
+    division.add((heads.stop, 0, 0), finish - point)
+    return division
 
 
 def _free_cost(blocks: Blocks, head: int, next_head: int) -> int:
@@ -112,24 +120,19 @@ def cores_to_try(blocks: Blocks, cores: int) -> range:
     return range(min(root, most), most + 1)
 
 
-def best_division(blocks: Blocks, cores: int) -> list[Stop]:
+def best_division(blocks: Blocks, cores: int) -> Division:
     """Find the count of cores whose dearest is cheapest, and on a tie the smallest count.
 
-    There must be a live block. The largest count goes first, as it lets most others be given up
-    after a core or two.
+    There must be a live block. The largest count goes first, as it rules most others out.
     """
     *fewer, most = cores_to_try(blocks, cores)
-    best = [*divide(blocks, blocks.heads, most, FORCED_BLOCKS)]
-    too_dear, half_block = dearest(best) + 1, max(blocks.rows.costs) // 2 if fewer else 0
+    best = divide(blocks, blocks.heads, most, FORCED_BLOCKS)
+    too_dear = best.dearest + 1
     for count in fewer:
-        # The first core falls short of its even share by half a block at most.
-        if blocks.total_cost // count - half_block >= too_dear:
+        # No head is free where even shares are this large, as every block fits one.
+        if blocks.total_cost > count * (too_dear - 1):
             continue
-        stops = []
-        for stop in divide(blocks, blocks.heads, count, FORCED_BLOCKS):
-            if stop.load >= too_dear:
-                break
-            stops.append(stop)
-        else:
-            best, too_dear = stops, dearest(stops)
+        division = divide(blocks, blocks.heads, count, FORCED_BLOCKS, too_dear)
+        if division.loads[-1] < too_dear:
+            best, too_dear = division, division.dearest
     return best

@@ -1,14 +1,13 @@
 """How attention is cut into blocks, which of them a mask leaves, and what one costs."""
 
-from typing import NamedTuple
-
-from tiling_core.model.arith import ceil_div
+from dataclasses import dataclass
 
 # A head, a row and a column. A head is one KV head of one sequence.
 Position = tuple[int, int, int]
 
 
-class Window(NamedTuple):
+@dataclass(slots=True)
+class Window:
     """A query token sees from `left` keys before its own place to `right` keys after it.
 
     An edge that is `from_end` lines the last query up with the last key, not the first with the
@@ -21,7 +20,8 @@ class Window(NamedTuple):
     right_from_end: bool
 
 
-class Geometry(NamedTuple):
+@dataclass(slots=True)
+class Geometry:
     """A block is `height` query lines by `width` tokens; `group` query heads share a KV head.
 
     Lines are ordered by token and then by head, unless `head_first`. Without a `window`, every
@@ -37,5 +37,5 @@ class Geometry(NamedTuple):
 
 
 def block_cost(lines: int, tokens: int) -> int:
-    """Upstream's estimate: a sum, not an area."""
-    return 6 * ceil_div(lines, 16) + 10 * ceil_div(tokens, 64)
+    """Upstream's estimate: a sum, not an area, over started runs of 16 lines and 64 tokens."""
+    return 6 * ((lines + 15) // 16) + 10 * ((tokens + 63) // 64)

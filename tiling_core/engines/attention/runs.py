@@ -1,6 +1,5 @@
 """Sharing whole rows among cube cores: a run for each, or dealt forth and back."""
 
-from bisect import bisect_right
 from collections import Counter
 from itertools import accumulate, pairwise
 
@@ -9,39 +8,45 @@ from tiling_core.engines.attention.blocks import Blocks
 from tiling_core.engines.attention.readback import grid_of_rows, grid_row
 
 
-class RowOrder:
+class _RowOrder:
     """Every row's place among all rows, empty ones included, by sequence, head and number."""
 
     def __init__(self, blocks: Blocks):
-        self._heads, self._counts = blocks.geometry.kv_heads, blocks.rows.counts
+        self._heads, self._counts = blocks.alike, blocks.rows.counts
         self._before = [0, *accumulate(self._counts)]
-        self.total = self._before[-1] * self._heads
 
     def place_of(self, head: int, number: int) -> int:
         sequence, within = divmod(head, self._heads)
         return self._before[sequence] * self._heads + within * self._counts[sequence] + number
 
-    def at(self, place: int) -> tuple[int, int]:
-        """Give the head and the number of the row at a place."""
-        sequence = bisect_right(self._before, place // self._heads) - 1
-        within, number = divmod(
-            place - self._before[sequence] * self._heads, self._counts[sequence]
-        )
-        return sequence * self._heads + within, number
 
-
-def run_starts(blocks: Blocks, order: RowOrder, cores: int) -> list[tuple[int, int]]:
+def run_starts(blocks: Blocks, cores: int) -> list[tuple[int, int]]:
     """Start each next core at the first later row whose middle is past the shares so far."""
-    share, starts, place = blocks.total_cost / cores, [(0, 0)], 0
+    total, numbers, counts = blocks.total_cost, blocks.rows.numbers, blocks.rows.counts
+    share, heads, starts = total / cores, blocks.alike, [(0, 0)]
+    last = _first_row_from(blocks, 0)
     # Quirk: the product is rounded, so it can fall short of the total and start a core too many.
-    while (mark := share * len(starts)) < blocks.total_cost:
+    while last and (mark := share * len(starts)) < total:
         head, row, start, end = blocks.row_at(int(mark))
-        holder = order.place_of(head, blocks.rows.numbers[row])
-        place = max(holder if (start + end) / 2 > mark else holder + 1, place + 1)
-        if place >= order.total:
-            break
-        starts.append(order.at(place))
+        holder = head, numbers[row]
+        if holder > last and start + end > 2 * mark:
+            last = holder
+        else:
+            head, number = holder if holder > last else last
+            has_more = number + 1 < counts[head // heads]
+            last = (head, number + 1) if has_more else _first_row_from(blocks, head + 1)
+        if last:
+            starts.append(last)
     return starts
+
+
+def _first_row_from(blocks: Blocks, head: int) -> tuple[int, int] | None:
+    """Give row 0 of the first head, from this one on, that has rows."""
+    while head < blocks.heads.stop:
+        if blocks.rows.counts[head // blocks.alike]:
+            return head, 0
+        head += blocks.alike
+    return None
 
 
 def dealt_core(place: int, cores: int) -> int:
@@ -54,7 +59,7 @@ def dealt_loads(blocks: Blocks, cores: int) -> list[int]:
     """Rows with the same turn, in heads of the same length, go to the same cores throughout."""
     if cores == 0:
         return []
-    order, rows, period, heads = RowOrder(blocks), blocks.rows, 2 * cores, blocks.geometry.kv_heads
+    order, rows, period, heads = _RowOrder(blocks), blocks.rows, 2 * cores, blocks.alike
     weights: Counter[tuple[int, int]] = Counter()
     for sequence, (start, stop) in enumerate(pairwise(rows.starts)):
         base, stride = order.place_of(sequence * heads, 0), rows.counts[sequence] % period
@@ -71,7 +76,7 @@ def dealt_loads(blocks: Blocks, cores: int) -> list[int]:
 
 
 def dealt_grid(blocks: Blocks, cores: int) -> Grid:
-    order, rows, shown = RowOrder(blocks), blocks.rows, []
+    order, rows, shown = _RowOrder(blocks), blocks.rows, []
     for index in sample(blocks.total_rows, GRID_ROWS):
         head, row, _, _ = blocks.row_at(blocks.nth_row(index))
         core = dealt_core(order.place_of(head, rows.numbers[row]), cores)

@@ -5,10 +5,8 @@ from math import prod
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.scope import check_ub_range, unbuilt
-from tiling_core.model.arith import KIB, MIB
+from tiling_core.model.arith import KIB
 from tiling_core.model.tensors import Tensor, show_shape
-
-WORKSPACE_BYTES = 16 * MIB
 
 # Past these, upstream's limits on the counts in one copy begin to matter.
 _LEAST_UB_BYTES, _MOST_UB_BYTES = 64 * KIB, 256 * KIB

@@ -25,6 +25,7 @@ from tiling_core.engines.rows import (
 )
 from tiling_core.model.arith import KIB, ceil_div, runs
 from tiling_core.model.errors import refusal
+from tiling_core.model.hardware import LEAST_WORKSPACE_BYTES
 from tiling_core.model.platforms import A2, A3, KIRIN, Platform
 from tiling_core.model.tensors import show_shape
 from tiling_core.model.wording import counted, listed
@@ -38,7 +39,6 @@ from tiling_core.wire.wires import Wire
 
 _FIXED_KEY, _ONE_ANGLE_KEY, _SHORT_KEY, _LONG_KEY = 1000, 2000, 3000, 4000
 _HEAD_SIZE = 64
-_WORKSPACE_BYTES = 32
 _LEAST_LONG_SEQUENCE = 512
 _FIXED_SHAPE, _FIXED_ENTRIES_PER_CORE = (32, 32, 1, _HEAD_SIZE), 4
 # What a row takes of the UB with its working buffers, without and with angles of its own.
@@ -136,7 +136,7 @@ def _short_sequence(problem: _Problem, platform: Platform) -> _Plan:
 def _launch(_problem: _Problem, plan: _Plan) -> Launch:
     cores = plan.deal.cores
     return Launch(
-        key=(plan.key, {}), block_dim=cores, workspaces=[_WORKSPACE_BYTES], struct=_STRUCT
+        key=(plan.key, {}), block_dim=cores, workspaces=[LEAST_WORKSPACE_BYTES], struct=_STRUCT
     )
 
 

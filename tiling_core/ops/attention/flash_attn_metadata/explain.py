@@ -28,27 +28,28 @@ def steps(work: Workload, plan: Plan) -> list[str]:
         f"{counted(blocks.total_rows, 'row')} with {counted(live, 'live block')}, "
         f"costing {blocks.total_cost} in all.",
     ]
-    makespan = sum(max(stop.load for stop in section.stops) for section in sections)
+    makespan = sum(section.division.dearest for section in sections)
     if makespan == 0:
         return [*sentences, "There is nothing to do, so no core gets work."]
-    rows = {(n, merge.split) for n, section in enumerate(sections) for merge in section.merges}
+    rows = {(split.head, split.row) for section in sections for split, _, _ in section.merges}
     sentences.append(_choice(work, plan))
     if rows:
         vectors = counted(max(len(section.merges) for section in sections), "vector core")
         sentences.append(
             f"Cores share {counted(len(rows), 'split row')}, merged by up to {vectors}."
         )
-    cubes = plan.platform.aic_cores
+    used, cubes = max(section.division.cores for section in sections), plan.platform.aic_cores
     return [
         *sentences,
-        f"{max(len(section.stops) for section in sections)} of {counted(cubes, 'cube core')} are "
+        f"{used} of {counted(cubes, 'cube core')} are "
         f"used. With each section waiting for its dearest core the run costs {makespan}, an "
         f"efficiency of {blocks.total_cost / (cubes * makespan):.2f}.",
     ]
 
 
 def _choice(work: Workload, plan: Plan) -> str:
-    _, _, _, _, merges, whole, split = plan.sections[0]
+    section = plan.sections[0]
+    whole, split = section.whole_load, section.split_load
     if whole is None:
         return (
             f"The heads' data passes the {CACHE_BYTES // MIB} MiB allowed in the L2 cache, so they "
@@ -58,7 +59,7 @@ def _choice(work: Workload, plan: Plan) -> str:
     outcome = f"splitting rows makes that {split}" if split else "an even load is not much less"
     return f"There is one section. Whole rows put {whole} on the dearest core, and {outcome}: " + (
         f"it saves {rule}, so rows are split."
-        if merges
+        if section.merges
         else f"it must save {rule}, so rows stay whole."
     )
 

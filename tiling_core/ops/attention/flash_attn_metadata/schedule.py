@@ -1,9 +1,15 @@
 """Dividing each section among the cube cores, and the merging of split rows among vector cores."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.attention.blocks import Blocks
-from tiling_core.engines.attention.division import SPLIT_ROWS, WHOLE_ROWS, Stop, dearest, divide
+from tiling_core.engines.attention.division import (
+    SPLIT_ROWS,
+    WHOLE_ROWS,
+    Division,
+    divide,
+    one_idle_core,
+)
 from tiling_core.engines.attention.geometry import block_cost
 from tiling_core.engines.attention.merging import Merge, assign_merges, assign_slots
 from tiling_core.model.arith import unsigned
@@ -16,7 +22,8 @@ MAX_VECTORS = 72
 BLOCKS_TO_SAVE = 10
 
 
-class Section(NamedTuple):
+@dataclass(slots=True)
+class Section:
     """`slots` has each core's first workspace slot.
 
     Where a plan of whole rows was made, `whole_load` is its dearest core, and `split_load` that of
@@ -25,14 +32,15 @@ class Section(NamedTuple):
 
     heads: range
     blocks: int
-    stops: list[Stop]
+    division: Division
     slots: list[int]
     merges: list[Merge]
     whole_load: int | None = None
     split_load: int | None = None
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     platform: Platform
     sections: list[Section]
 
@@ -40,8 +48,8 @@ class Plan(NamedTuple):
 def plan(work: Workload, platform: Platform) -> Plan:
     if not work.has_work:
         # Quirk: the end counts query heads, not KV heads.
-        end = Stop((unsigned(work.batch * work.query_heads - 1, 32), 0, 0), 0)
-        return Plan(platform, [Section(work.sections[0], 0, [end], [0], [])])
+        idle = one_idle_core(unsigned(work.batch * work.query_heads - 1, 32))
+        return Plan(platform, [Section(work.sections[0], 0, idle, [0], [])])
     alone = len(work.sections) == 1
     return Plan(
         platform, [_section(work.blocks, heads, platform, alone) for heads in work.sections]
@@ -56,21 +64,21 @@ def least_saving(blocks: Blocks) -> int:
 def _section(blocks: Blocks, heads: range, platform: Platform, alone: bool) -> Section:
     count = blocks.count_in(heads)
     if count == 0:
-        return Section(heads, 0, [Stop((heads.stop, 0, 0), 0)], [0], [])
+        return Section(heads, 0, one_idle_core(heads.stop), [0], [])
     cores = min(platform.aic_cores, unsigned(count, 32)) or 1
-    stops = [*divide(blocks, heads, cores, WHOLE_ROWS if alone else SPLIT_ROWS)]
+    division = divide(blocks, heads, cores, WHOLE_ROWS if alone else SPLIT_ROWS)
     whole_load = split_load = None
     if alone:
-        whole_load = dearest(stops)
+        whole_load = division.dearest
         to_beat = whole_load - least_saving(blocks)
         if blocks.total_cost < to_beat * cores:
-            split = [*divide(blocks, heads, cores, SPLIT_ROWS)]
-            split_load = dearest(split)
-            stops = split if split_load < to_beat else stops
-    slots, splits = assign_slots(stops)
+            split = divide(blocks, heads, cores, SPLIT_ROWS)
+            split_load = split.dearest
+            division = split if split_load < to_beat else division
+    slots, splits = assign_slots(division)
     merges = assign_merges(splits, platform.aiv_cores)
-    for used, most, kind in ((stops, MAX_CUBES, "aic_cores"), (merges, MAX_VECTORS, "aiv_cores")):
+    for used, most, kind in ((slots, MAX_CUBES, "aic_cores"), (merges, MAX_VECTORS, "aiv_cores")):
         if len(used) > most:
             message = f"the schedule would use {len(used)} {kind}, but its tables hold {most}"
             raise refuse(f"/platform/{kind}", f"{message}; lower {kind} to {most}")
-    return Section(heads, count, stops, slots, merges, whole_load, split_load)
+    return Section(heads, count, division, slots, merges, whole_load, split_load)

@@ -118,7 +118,7 @@ def struct_for_data(data: bytes) -> Struct:
 
 
 def _cube_records(section: Section) -> list[tuple[int, ...]]:
-    ends = [stop.position for stop in section.stops]
+    ends = section.division.ends
     triples = zip([(section.heads.start, 0, 0), *ends], ends, section.slots, strict=False)
     return [(*start, *end, slot) for start, end, slot in triples]
 

@@ -1,6 +1,6 @@
 """What is outside the unquantised calls that are covered, on either architecture."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.scope import unbuilt
@@ -95,8 +95,10 @@ def check_limit(source: Tensor, count: int, what: str, most: int) -> None:
         raise refuse(f"{source.pointer}/shape", message, code="not_covered")
 
 
-def check_rows(frame: Frame, lengths: Iterable[int], stacked: int, height: int) -> None:
+def check_rows(frame: Frame, lengths: Sequence[int], stacked: int, height: int) -> None:
     """Refuse too many rows before any is made; `stacked` heads share each."""
+    if sum(lengths) * stacked // height + len(lengths) <= MAX_ROWS:
+        return
     rows = sum([(length * stacked + height - 1) // height for length in lengths])
     check_limit(frame.query, rows, f"rows of {height} query lines", MAX_ROWS)
 

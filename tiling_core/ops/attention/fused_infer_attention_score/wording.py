@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tiling_core.engines.attention.blocks import Blocks
-from tiling_core.engines.attention.division import Stop, cores_to_try, dearest
+from tiling_core.engines.attention.division import Division, cores_to_try
 from tiling_core.engines.attention.geometry import block_cost
 from tiling_core.model.hazards import WarningItem
 from tiling_core.model.wording import counted
@@ -81,19 +81,19 @@ def describe_blocks(blocks: Blocks) -> str:
     )
 
 
-def describe_search(blocks: Blocks, stops: Sequence[Stop], cubes: int) -> list[str]:
-    """Say how the splitting plan `stops` was found."""
+def describe_search(blocks: Blocks, division: Division, cubes: int) -> list[str]:
+    """Say how the splitting plan was found."""
     tried = cores_to_try(blocks, cubes)
     sentences = [
-        f"Shared evenly by cost, they go to {len(stops)} of {counted(cubes, 'cube core')}, with "
-        f"{dearest(stops)} on the dearest."
+        f"Shared evenly by cost, they go to {division.cores} of {counted(cubes, 'cube core')}, "
+        f"with {division.dearest} on the dearest."
     ]
     if len(tried) > 1:
         sentences[0] += (
             f" Each count from {tried[0]} to {tried[-1]} is tried, and the smallest that makes the "
             "dearest core cheapest is kept."
         )
-    if unseen := blocks.total_cost - sum(stop.load for stop in stops):
+    if unseen := blocks.total_cost - sum(division.loads):
         sentences.append(
             f"Upstream's count misses whole heads that follow a forced block, {unseen} in cost. "
             "They are computed, so some cores are dearer than the search believed."

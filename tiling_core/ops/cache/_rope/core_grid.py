@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.rows import Deal, Fit, Passes, deal_rows, in_even_passes
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.cache._rope.register import (
@@ -16,7 +17,6 @@ from tiling_core.ops.cache._rope.register import (
     fit_buffer,
     template_for,
 )
-from tiling_core.ops.cache._scope import WORKSPACE_BYTES
 from tiling_core.wire.scalars import INT64
 from tiling_core.wire.structs import Member, Struct
 

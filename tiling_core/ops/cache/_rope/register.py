@@ -5,8 +5,9 @@ from enum import Enum
 from typing import NamedTuple, TypeVar
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
-from tiling_core.engines.rows import BLOCK_BYTES, Fit, fit_rows
+from tiling_core.engines.rows import Fit, fit_rows
 from tiling_core.model.arith import round_up
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.cache._rope.rules import Pairing

@@ -8,11 +8,11 @@ from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.template import Figures, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import dealt_shares
 from tiling_core.model.errors import Fault
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import ATTR_IGNORED
 from tiling_core.model.platforms import A2, A3
 from tiling_core.model.wording import listed, quote
 from tiling_core.ops.cache._rope.rules import HALF
-from tiling_core.ops.cache._scope import WORKSPACE_BYTES
 from tiling_core.ops.cache.apply_rotary_pos_emb import a2_plan
 from tiling_core.ops.cache.apply_rotary_pos_emb.a2_plan import Plan
 from tiling_core.ops.cache.apply_rotary_pos_emb.problem import (

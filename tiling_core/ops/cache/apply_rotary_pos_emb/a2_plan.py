@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined
-from tiling_core.engines.rows import BLOCK_BYTES, Deal, deal_rows, describe_deal
+from tiling_core.engines.rows import Deal, deal_rows, describe_deal
 from tiling_core.model.arith import cut
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.cache.apply_rotary_pos_emb.problem import Problem

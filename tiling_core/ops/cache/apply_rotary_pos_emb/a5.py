@@ -19,12 +19,12 @@ from tiling_core.engines.rows import (
 )
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import SHAPE_MISMATCH
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted, listed, quote
 from tiling_core.ops.cache._rope import core_grid, register, rules
 from tiling_core.ops.cache._rope.register import Arrangement, Axes, Problem, template_for
-from tiling_core.ops.cache._scope import WORKSPACE_BYTES
 from tiling_core.ops.cache.apply_rotary_pos_emb import problem as general
 from tiling_core.ops.cache.apply_rotary_pos_emb.problem import BNSD, BSND, SBND, TND
 from tiling_core.wire.keys import PlainKey

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
-from tiling_core.engines.rows import BLOCK_BYTES
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refusal
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.hazards import SHAPE_MISMATCH
 from tiling_core.model.tensors import show_shape
 from tiling_core.model.wording import quote

@@ -7,12 +7,12 @@ from tiling_core.declare.signature import Row
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.rows import Fit, describe_passes, fit_rows, in_passes, leading_shares
 from tiling_core.model.arith import ceil_div, cut
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import SHAPE_MISMATCH, WORK_NOT_COVERED
 from tiling_core.model.platforms import A2, A3, A5, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.cache._rope.rules import FLOATS
 from tiling_core.ops.cache._rope.tiers import Tiers, describe_tiers, in_tiers
-from tiling_core.ops.cache._scope import WORKSPACE_BYTES
 from tiling_core.ops.cache.rope_with_sin_cos_cache.problem import (
     TABLE_BYTES_PER_CHANNEL,
     Problem,

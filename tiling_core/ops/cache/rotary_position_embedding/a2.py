@@ -9,11 +9,12 @@ from tiling_core.declare.scope import unbuilt
 from tiling_core.declare.template import Figures, Launch, Template
 from tiling_core.engines.cube.wire import TCUBE_TILING
 from tiling_core.model.errors import Fault
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import ATTR_IGNORED, WORK_NOT_COVERED, Hazard
 from tiling_core.model.platforms import A2, A3
 from tiling_core.model.tensors import show_shape
 from tiling_core.ops.cache._rope.rules import HALF, INTERLEAVE
-from tiling_core.ops.cache._scope import WORKSPACE_BYTES, check_not_empty, check_scope
+from tiling_core.ops.cache._scope import check_not_empty, check_scope
 from tiling_core.ops.cache.rotary_position_embedding import halves, interleaved
 from tiling_core.ops.cache.rotary_position_embedding.problem import (
     PAIRINGS,

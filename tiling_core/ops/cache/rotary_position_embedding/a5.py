@@ -20,12 +20,13 @@ from tiling_core.engines.rows import (
 from tiling_core.model.arith import runs
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.cache._rope import core_grid, register
 from tiling_core.ops.cache._rope.register import Arrangement, Axes, Problem, template_for
 from tiling_core.ops.cache._rope.rules import a5_head_faults, output_faults
-from tiling_core.ops.cache._scope import WORKSPACE_BYTES, check_scope
+from tiling_core.ops.cache._scope import check_scope
 from tiling_core.ops.cache.rotary_position_embedding import problem as general
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT64

@@ -4,16 +4,11 @@ from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.template import Template
-from tiling_core.engines.rows import (
-    BLOCK_BYTES,
-    deal_rows,
-    describe_passes,
-    in_passes,
-    padded_length,
-)
+from tiling_core.engines.rows import deal_rows, describe_passes, in_passes, padded_length
 from tiling_core.model.arith import KIB, cut, round_down
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.hazards import SHAPE_MISMATCH
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.tensors import Tensor, show_shape

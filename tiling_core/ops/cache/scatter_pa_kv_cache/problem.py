@@ -9,9 +9,9 @@ from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
 from tiling_core.declare.signature import Row
 from tiling_core.engines.named_axes import LAYOUTS, Layout, rank_fault
-from tiling_core.engines.rows import BLOCK_BYTES
 from tiling_core.model.dtypes import BITS, BYTES
 from tiling_core.model.errors import Fault, refusal, refuse
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import A5
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import counted, listed, quote

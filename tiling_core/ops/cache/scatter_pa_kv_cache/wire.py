@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Launch, Readback, Shares
 from tiling_core.engines.rows import Deal, dealt_shares, describe_deal
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.wording import counted
-from tiling_core.ops.cache._scope import WORKSPACE_BYTES
 from tiling_core.ops.cache.scatter_pa_kv_cache.problem import Problem
 from tiling_core.wire.scalars import INT64
 from tiling_core.wire.structs import Member, Struct

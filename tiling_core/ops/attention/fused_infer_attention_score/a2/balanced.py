@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 from tiling_core.declare.grid import Grid
 from tiling_core.declare.template import Readback, Shares
 from tiling_core.engines.attention.blocks import Blocks
-from tiling_core.engines.attention.division import Stop, best_division
+from tiling_core.engines.attention.division import Division, best_division, one_idle_core
 from tiling_core.engines.attention.merging import SplitRow, assign_slots
 from tiling_core.engines.attention.readback import Stretch, grid_from, shares_from
 from tiling_core.model.arith import ceil_div, ceil_power_of_two, round_down, round_up
@@ -31,7 +31,8 @@ _MLA_HEIGHTS = range(128, 257)
 _SHORT_QUERY = 16
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """Without lengths there are no `blocks`. `merge_ends` has each vector core's last piece."""
 
     kernel: str
@@ -39,7 +40,7 @@ class Plan(NamedTuple):
     height: int
     width: int
     blocks: Blocks | None = None
-    stops: Sequence[Stop] = ()
+    division: Division = field(default_factory=lambda: Division([], [], []))
     splits: Sequence[SplitRow] = ()
     merge_ends: Sequence[tuple[int, int]] = ()
 
@@ -58,13 +59,13 @@ def plan(routed: Routed, platform: Platform) -> Plan:
     blocks = attention.blocks(height, width)
     scope.check_blocks(attention.frame, blocks)
     if blocks.total_blocks:
-        stops = best_division(blocks, cubes)
+        division = best_division(blocks, cubes)
     else:
         is_all_masked = any(map(min, lengths.queries, lengths.keys))
-        stops = [Stop((0 if is_all_masked else blocks.heads.stop, 0, 0), 0)]
-    _, splits = assign_slots(stops)
-    merge_ends = _share_pieces(splits, 2 * len(stops)) if splits else []
-    return Plan(kernel, cubes, height, width, blocks, stops, splits, merge_ends)
+        division = one_idle_core(0 if is_all_masked else blocks.heads.stop)
+    _, splits = assign_slots(division)
+    merge_ends = _share_pieces(splits, 2 * division.cores) if splits else []
+    return Plan(kernel, cubes, height, width, blocks, division, splits, merge_ends)
 
 
 def _kernel(attention: Attention) -> str:
@@ -152,7 +153,7 @@ def steps(routed: Routed, plan: Plan) -> list[str]:
             f"Flash decoding applies, as shares end inside {counted(len(plan.splits), 'row')}; "
             f"the parts are merged by {counted(len(plan.merge_ends), 'vector core')}."
         )
-    return [*sentences, *wording.describe_search(blocks, plan.stops, plan.cubes), decoding]
+    return [*sentences, *wording.describe_search(blocks, plan.division, plan.cubes), decoding]
 
 
 def _read_blocks(routed: Routed, tiling: Readback) -> Blocks:

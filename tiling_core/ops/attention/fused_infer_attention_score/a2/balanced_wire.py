@@ -106,16 +106,18 @@ def _has_blind_lines(fields: _Fields) -> bool:
 
 def _parts_before(fields: _Fields) -> list[int]:
     """For each core, count the earlier cores that have a part of the row at which it starts."""
-    counts, row = [0], None
-    for stop in fields.plan.stops[:-1]:
-        earlier = counts[-1] if stop.position[:2] == row else 0
-        counts.append(earlier + 1 if stop.cut_lines else 0)
-        row = stop.position[:2]
+    division, counts, earlier, open_row = fields.plan.division, [], 0, None
+    if not fields.plan.splits:
+        return []
+    for (head, row, _), cut_lines in zip(division.ends, division.cut_lines, strict=True):
+        counts.append(earlier)
+        earlier = 0 if not cut_lines else earlier + 1 if (head, row) == open_row else 1
+        open_row = head, row
     return counts
 
 
 def _ends(axis: int) -> Source:
-    return lambda fields: [stop.position[axis] for stop in fields.plan.stops]
+    return lambda fields: [end[axis] for end in fields.plan.division.ends]
 
 
 def _word(name: str, meaning: str, source: Source = None, dims: tuple[int, ...] = ()) -> Member:
@@ -140,7 +142,7 @@ _BASE = Struct(
         lambda f: f.call.frame.layout.packed and not f.call.frame.paged,
     ),
     Member(FLOAT, "scaleValue", "the factor on the scores", "call.scale"),
-    _word("usedCoreNum", "cube cores used", lambda f: len(f.plan.stops)),
+    _word("usedCoreNum", "cube cores used", "plan.division.cores"),
     _word(
         "outputLayout",
         "0 BSH or BSND, 1 BNSD, 3 TND, 4 NBSD, 5 NTD",
@@ -286,7 +288,7 @@ def launch(routed: Routed, plan: Plan) -> Launch:
         warnings.append(NO_PREBUILT_KERNEL.warning(message))
     return Launch(
         key=KEY.pack(kernel.key),
-        block_dim=len(plan.stops) or plan.cubes,
+        block_dim=plan.division.cores or plan.cubes,
         workspaces=[16 * MIB + plan.cubes * _core_bytes(attention, plan)],
         struct=STRUCT,
         warnings=warnings,

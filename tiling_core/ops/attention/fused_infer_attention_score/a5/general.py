@@ -7,7 +7,7 @@ from tiling_core.declare.template import Declined
 from tiling_core.engines.attention.blocks import Blocks
 from tiling_core.engines.attention.costs import BY_BLOCKS
 from tiling_core.engines.attention.geometry import Geometry, Window
-from tiling_core.engines.attention.runs import RowOrder, run_starts
+from tiling_core.engines.attention.runs import run_starts
 from tiling_core.model.arith import ceil_div
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.attention.fused_infer_attention_score import scope
@@ -122,15 +122,15 @@ def plan(problem: Problem, platform: Platform) -> Plan | Declined:
         scope.check_rows(attention.frame, shape.lines, 1, shape.geometry.height)
     blocks = blocks_of(attention, shape)
     scope.check_blocks(attention.frame, blocks)
-    order, dealt = RowOrder(blocks), _is_dealt(attention, shape, platform)
+    dealt = _is_dealt(attention, shape, platform)
     why_whole = "the rows are dealt" if dealt else _why_whole(attention, shape, cubes)
     return Plan(
         platform=platform,
         shape=shape,
         blocks=blocks,
-        rows=order.total,
+        rows=sum(blocks.rows.counts) * blocks.alike,
         dealt=dealt,
-        starts=[] if dealt else run_starts(blocks, order, cubes),
+        starts=[] if dealt else run_starts(blocks, cubes),
         pieces=0 if why_whole else _pieces(attention, shape, cubes),
         why_whole=why_whole,
     )

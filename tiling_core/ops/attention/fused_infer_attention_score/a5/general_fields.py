@@ -78,8 +78,8 @@ def cores_of(figures: Figures) -> Cores | None:
     if plan.dealt:
         return Cores(plan.cores, plan.rows, rows_in_head)
     # Quirk: the rows are estimated from the blocks, as if each were as long as the longest.
-    columns = ceil_div(lengths.kv_extent, geometry.width)
-    rows = blocks.rows.blocks_before[-1] // columns * geometry.kv_heads if columns else 0
+    heads, columns = geometry.kv_heads, ceil_div(lengths.kv_extent, geometry.width)
+    rows = blocks.total_blocks // (heads * columns) * heads if columns else 0
     rows_each, unused = ceil_div(rows, plan.cores), [0] * (TABLE_SIZE - plan.cores - 1)
     last_count = next(filter(None, reversed(blocks.rows.counts)), 0)
     return Cores(

@@ -1,13 +1,19 @@
 """StreamK: live blocks shared by cost, with rows split where that saves enough."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from operator import sub
-from typing import NamedTuple
 
 from tiling_core.declare.grid import Grid
 from tiling_core.declare.template import Declined, Readback, Shares
 from tiling_core.engines.attention.blocks import Blocks
-from tiling_core.engines.attention.division import Policy, Stop, best_division, dearest, divide
+from tiling_core.engines.attention.division import (
+    Division,
+    Policy,
+    best_division,
+    divide,
+    one_idle_core,
+)
 from tiling_core.engines.attention.geometry import block_cost
 from tiling_core.engines.attention.merging import Merge, assign_merges, assign_slots
 from tiling_core.engines.attention.readback import Stretch, grid_from, shares_from
@@ -23,21 +29,23 @@ SQUARE, WIDE = (128, 128), (64, 256)
 _BLOCKS_TO_SAVE = 9
 
 
-class Choice(NamedTuple):
+@dataclass(slots=True)
+class Choice:
     """Splitting rows must save more than `margin` on the `whole_load` of a plan without splits."""
 
-    splitting: list[Stop]
+    splitting: Division
     whole_load: int = 0
     margin: int = 0
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """Without lengths there are no `blocks`, and without live blocks no `choice`."""
 
     platform: Platform
+    division: Division
     blocks: Blocks | None = None
     choice: Choice | None = None
-    stops: Sequence[Stop] = ()
     slots: Sequence[int] = ()
     merges: Sequence[Merge] = ()
 
@@ -55,15 +63,15 @@ def plan(problem: Problem, platform: Platform) -> Plan | Declined:
     if reason := _why_not(attention, platform):
         return Declined(reason)
     if not attention.lengths.known:
-        return Plan(platform)
+        return Plan(platform, Division([], [], []))
     blocks = _blocks(attention)
     scope.check_blocks(attention.frame, blocks)
     if not blocks.total_blocks:
-        return Plan(platform, blocks, stops=[Stop((blocks.heads.stop, 0, 0), 0)], slots=[0])
-    stops, choice = _choose(blocks, platform.aic_cores)
-    slots, splits = assign_slots(stops)
-    merges = assign_merges(splits, len(stops) * ratio_of(platform))
-    return Plan(platform, blocks, choice, stops, slots, merges)
+        return Plan(platform, one_idle_core(blocks.heads.stop), blocks, slots=[0])
+    division, choice = _choose(blocks, platform.aic_cores)
+    slots, splits = assign_slots(division)
+    merges = assign_merges(splits, division.cores * ratio_of(platform))
+    return Plan(platform, division, blocks, choice, slots, merges)
 
 
 def _why_not(attention: Attention, platform: Platform) -> str:
@@ -93,18 +101,18 @@ def _blocks(attention: Attention) -> Blocks:
     return attention.blocks(*block_size(attention))
 
 
-def _choose(blocks: Blocks, cubes: int) -> tuple[list[Stop], Choice]:
+def _choose(blocks: Blocks, cubes: int) -> tuple[Division, Choice]:
     splitting = best_division(blocks, cubes)
-    if not (tallest_cut := max([stop.cut_lines for stop in splitting])):
+    if not (tallest_cut := max(splitting.cut_lines)):
         return splitting, Choice(splitting)
     margin = _BLOCKS_TO_SAVE * block_cost(tallest_cut, blocks.geometry.width)
-    allowed, points = dearest(splitting) + margin, blocks.rows.points
+    allowed, points = splitting.dearest + margin, blocks.rows.points
     dearest_row = max(map(sub, points[1:], points))
     if dearest_row > allowed:
         return splitting, Choice(splitting, dearest_row, margin)
     policy = Policy(splits=False, floor=dearest_row)
-    whole = [*divide(blocks, blocks.heads, len(splitting), policy)]
-    whole_load = dearest(whole)
+    whole = divide(blocks, blocks.heads, splitting.cores, policy)
+    whole_load = whole.dearest
     return splitting if whole_load > allowed else whole, Choice(splitting, whole_load, margin)
 
 
@@ -131,10 +139,10 @@ def _describe_decoding(plan: Plan, choice: Choice) -> str:
     if not plan.merges:
         return (
             f"Flash decoding does not apply: whole rows put {choice.whole_load} on the dearest of "
-            f"{counted(len(plan.stops), 'core')}, and splitting must save more than "
+            f"{counted(plan.division.cores, 'core')}, and splitting must save more than "
             f"{_BLOCKS_TO_SAVE} blocks ({choice.margin}), so rows stay whole."
         )
-    rows = counted(len({merge.split for merge in plan.merges}), "split row")
+    rows = counted(len({split.slot for split, _, _ in plan.merges}), "split row")
     return (
         f"Flash decoding applies: whole rows put at least {choice.whole_load} on one core, so "
         f"splitting saves more than {_BLOCKS_TO_SAVE} blocks ({choice.margin}). It leaves {rows}, "

@@ -48,7 +48,7 @@ def _compiled_height(attention: Attention, plan: Plan) -> int:
 
 def _part_lines(attention: Attention, plan: Plan) -> int:
     """Each core has room for a part at each of its ends."""
-    return 2 * len(plan.stops) * _compiled_height(attention, plan) if plan.merges else 0
+    return 2 * plan.division.cores * _compiled_height(attention, plan) if plan.merges else 0
 
 
 def _has_blind_lines(fields: _Fields) -> bool:
@@ -59,7 +59,7 @@ def _has_blind_lines(fields: _Fields) -> bool:
 
 
 def _cube_records(fields: _Fields) -> list[tuple[int, ...]]:
-    ends = [stop.position for stop in fields.plan.stops]
+    ends = fields.plan.division.ends
     triples = zip([(0, 0, 0), *ends], ends, fields.plan.slots, strict=False)
     return [(1, *start, *end, slot) for start, end, slot in triples]
 
@@ -93,7 +93,7 @@ _BASE = Struct(
     Member(FLOAT, "scaleValue", "the factor on the scores", "call.scale"),
     Member(UINT8, "isKvContinuous", "1: key and value are one tensor each", 1),
     Member(UINT8, "isSoftMaxLseEnable", "1 to write softmax_lse", "call.writes_lse"),
-    Member(UINT32, "coreNum", "cube cores used", lambda f: len(f.plan.stops)),
+    Member(UINT32, "coreNum", "cube cores used", "plan.division.cores"),
     Member(
         UINT32,
         "outputLayout",
@@ -237,7 +237,7 @@ def launch(problem: Problem, plan: Plan) -> Launch:
         warnings.append(NO_PREBUILT_KERNEL.warning(f"no kernel is built for Config {config}"))
     return Launch(
         key=key.key_for(attention, config, cache=cache, splits=bool(plan.merges), stream_k=True),
-        block_dim=len(plan.stops),
+        block_dim=plan.division.cores,
         workspaces=[16 * MIB + 4 * part_floats],
         struct=STRUCT,
         warnings=warnings,
