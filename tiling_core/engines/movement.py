@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import check_single_element, read_axis, shape_fault
 from tiling_core.declare.scope import check_core_limits, check_ub_range, unbuilt
-from tiling_core.model.arith import KIB, MIB, runs
+from tiling_core.model.arith import KIB, runs
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.platforms import A2, A3
 from tiling_core.model.tensors import Shape, Tensor, show_shape
@@ -19,9 +19,6 @@ from tiling_core.model.wording import counted
 
 # The families on which CANN tiles these operators with closed code.
 CLOSED = (A2, A3)
-WORKSPACE_BYTES = 16 * MIB
-# A copy between memory and UB moves whole blocks.
-BLOCK_BYTES = 32
 INDEX_DTYPES = ("int32", "int64")
 
 # Within these bounds, no formula overflows 64 bits or outruns an array with a slot for each core.

@@ -12,14 +12,10 @@ from typing import NamedTuple
 from tiling_core.declare.scope import check_ub_range, unbuilt
 from tiling_core.declare.template import Shares
 from tiling_core.model.arith import KIB, ceil_div, cut, f32, floor_power_of_two, round_up, runs
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import counted, quote
-
-# The UB is addressed in blocks of this size, so a row in it is padded to whole blocks.
-BLOCK_BYTES = 32
-# How many float32 fill a block, and a vector register of Ascend950.
-BLOCK_FLOATS, REGISTER_FLOATS = 8, 64
 
 # Within these limits upstream's 32-bit arithmetic does not wrap.
 LEAST_UB_BYTES, MOST_UB_BYTES = 96 * KIB, 256 * KIB

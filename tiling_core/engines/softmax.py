@@ -3,7 +3,8 @@
 from operator import attrgetter
 from typing import NamedTuple
 
-from tiling_core.engines.rows import BLOCK_BYTES, Passes, in_passes
+from tiling_core.engines.rows import Passes, in_passes
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.wire.scalars import UINT32
 from tiling_core.wire.structs import Member, Struct
 

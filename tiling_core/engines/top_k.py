@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from tiling_core.engines.rows import BLOCK_BYTES, padded_length
+from tiling_core.engines.rows import padded_length
 from tiling_core.engines.sort import MERGE_WAYS, PAIR_BYTES, SORT_RUN
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.wire.scalars import INT32, UINT16, UINT32
 from tiling_core.wire.structs import Member, Struct
 

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import check_ub_range, unbuilt
-from tiling_core.model.arith import KIB, MIB
+from tiling_core.model.arith import KIB
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import quote
 
 # In the order in which most keys number them.
 FLOATS = ("float32", "float16", "bfloat16")
-WORKSPACE_BYTES = 16 * MIB
 
 _LEAST_UB_BYTES, _MOST_UB_BYTES = 64 * KIB, 256 * KIB
 _SIDE_LIMIT, _ELEMENT_LIMIT = 2**30, 2**40

@@ -3,15 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tiling_core.engines.rows import (
-    BLOCK_BYTES,
-    Deal,
-    Passes,
-    describe_deal,
-    describe_passes,
-    in_passes,
-)
+from tiling_core.engines.rows import Deal, Passes, describe_deal, describe_passes, in_passes
 from tiling_core.model.arith import round_up
+from tiling_core.model.hardware import BLOCK_BYTES
 
 
 class Schedule(NamedTuple):

@@ -22,12 +22,12 @@ from tiling_core.engines.rows import (
 )
 from tiling_core.model.arith import round_down, round_up
 from tiling_core.model.dtypes import BYTES
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import ATTR_IGNORED, WORK_NOT_COVERED
 from tiling_core.model.platforms import A2, A3, ASCEND_310P, KIRIN, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.moe import GROUP
 from tiling_core.ops.moe._rules import (
-    WORKSPACE_BYTES,
     Outputs,
     check_limits,
     check_none_empty,

@@ -1,4 +1,4 @@
-"""What the slices and Transpose share, as they walk a contiguous tensor axis by axis."""
+"""What the slices, Transpose and BroadcastTo share, as they walk a tensor axis by axis."""
 
 from collections.abc import Sequence
 

@@ -7,6 +7,7 @@ from tiling_core.declare.recorded import output_shape
 from tiling_core.declare.signature import Port, Signature
 from tiling_core.engines.movement import CLOSED, check_scope
 from tiling_core.ops.movement import GROUP
+from tiling_core.ops.movement._axes import MAX_AXES
 from tiling_core.ops.movement._broadcast_to import problem, tiler
 from tiling_core.ops.movement._broadcast_to.problem import Problem
 
@@ -27,7 +28,7 @@ OPERATOR = Operator(
     summary="Repeat a tensor up to a shape.",
     group=GROUP,
     notes=(
-        f"The output has at most {problem.MOST_AXES} axes and is not empty. Where `y` is given, "
+        f"The output has at most {MAX_AXES} axes and is not empty. Where `y` is given, "
         "the tiling follows its shape, and not the value of `shape`."
     ),
     signature=Signature(

@@ -11,11 +11,12 @@ from tiling_core.declare.recorded import any_axis
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.signature import Attr, Port, Row, Signature
 from tiling_core.declare.template import Launch, Readback, Shares, Template
-from tiling_core.engines.movement import BLOCK_BYTES, MAX_TENSORS, axis_from_attr, check_scope
+from tiling_core.engines.movement import MAX_TENSORS, axis_from_attr, check_scope
 from tiling_core.engines.split import Split, describe_split, split_across_cores
 from tiling_core.model.arith import ceil_div, runs
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import A2, A3, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement import GROUP

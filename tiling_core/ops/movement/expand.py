@@ -7,6 +7,7 @@ from tiling_core.declare.recorded import output_shape
 from tiling_core.declare.signature import Port, Signature
 from tiling_core.engines.movement import CLOSED, check_scope
 from tiling_core.ops.movement import GROUP
+from tiling_core.ops.movement._axes import MAX_AXES
 from tiling_core.ops.movement._broadcast_to import problem, tiler
 from tiling_core.ops.movement._broadcast_to.problem import Problem
 
@@ -22,7 +23,7 @@ OPERATOR = Operator(
     summary="Repeat a tensor up to a shape in which 1 keeps a dimension.",
     group=GROUP,
     notes=(
-        f"The output has at most {problem.MOST_AXES} axes and is not empty. The tiling follows "
+        f"The output has at most {MAX_AXES} axes and is not empty. The tiling follows "
         "`shape`, even where `y` is given."
     ),
     signature=Signature(

@@ -7,16 +7,11 @@ from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.signature import Port, Row, Signature
 from tiling_core.declare.template import Launch, Readback, Shares, Template
-from tiling_core.engines.movement import (
-    BLOCK_BYTES,
-    CLOSED,
-    check_same_shape,
-    check_scope,
-    decline_empty,
-)
+from tiling_core.engines.movement import CLOSED, check_same_shape, check_scope, decline_empty
 from tiling_core.engines.split import Split, split_across_cores
 from tiling_core.model.arith import KIB, ceil_div, round_up, runs
 from tiling_core.model.dtypes import BYTES
+from tiling_core.model.hardware import BLOCK_BYTES, LEAST_WORKSPACE_BYTES
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement import GROUP
@@ -27,7 +22,6 @@ from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
 
 _LEAST_PASS_BYTES = 2 * KIB
-_WORKSPACE_BYTES = 32
 _DTYPES = (
     "bfloat16", "float16", "float32", "uint8", "int8", "uint16", "int16", "uint32", "int32",
     "uint64", "int64", "bool", "float64", "hifloat8", "float8_e5m2", "float8_e4m3fn", "complex32",
@@ -85,7 +79,7 @@ def _launch(problem: _Problem, plan: _Plan) -> Launch:
     return Launch(
         key=_KEY.pack(problem.element_bytes),
         block_dim=plan.split.cores,
-        workspaces=[_WORKSPACE_BYTES],
+        workspaces=[LEAST_WORKSPACE_BYTES],
         struct=_STRUCT,
     )
 

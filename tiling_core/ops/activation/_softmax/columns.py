@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Readback, Shares, Template
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
     Deal,
     Passes,
     deal_rows,
@@ -14,15 +13,15 @@ from tiling_core.engines.rows import (
     in_passes,
 )
 from tiling_core.model.arith import ceil_div, cut
+from tiling_core.model.hardware import BLOCK_BYTES, FLOAT_BYTES, REGISTER_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.activation._softmax import wire
 from tiling_core.ops.activation._softmax.pieces import PiecewiseSum, sum_in_pieces
-from tiling_core.ops.activation._softmax.problem import FLOAT_BYTES, Problem, describe, power_below
+from tiling_core.ops.activation._softmax.problem import Problem, describe, power_below
 from tiling_core.ops.activation._softmax.rows import tile_shares
 from tiling_core.ops.activation._softmax.wire import GROUP_ROWS
 
-_REGISTER_BYTES = 256
 _PIECE_ROWS = 128
 # Buffers of float32: as large as a whole column, or of one number for each column.
 _COLUMN_BUFFERS, _WHOLE_SINGLE_BUFFERS, _LONG_SINGLE_BUFFERS = 3, 2, 11
@@ -68,7 +67,7 @@ def _cut_planes(problem: Problem, cores: int, fitting: int, granule: int) -> tup
 
 
 def _plan_whole(problem: Problem, platform: Platform) -> _Whole | Declined:
-    granule = _REGISTER_BYTES // problem.input_bytes
+    granule = REGISTER_BYTES // problem.input_bytes
     element_bytes = 2 * problem.input_bytes + _COLUMN_BUFFERS * FLOAT_BYTES
     column_bytes = element_bytes * problem.length + _WHOLE_SINGLE_BUFFERS * FLOAT_BYTES
     if (fitting := platform.ub_bytes // column_bytes) < granule:

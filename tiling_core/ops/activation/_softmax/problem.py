@@ -12,8 +12,6 @@ from tiling_core.model.errors import refusal, refuse
 from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import counted, quote
 
-# The kernels compute in float32.
-FLOAT_BYTES = 4
 _MAX_AXES = 8
 
 

@@ -4,8 +4,6 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Readback, Shares, Template
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
-    REGISTER_FLOATS,
     Deal,
     Fit,
     Passes,
@@ -20,11 +18,12 @@ from tiling_core.engines.rows import (
     remainder_shares,
 )
 from tiling_core.model.arith import ceil_div, round_down, round_up
+from tiling_core.model.hardware import BLOCK_BYTES, FLOAT_BYTES, REGISTER_FLOATS
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.activation._softmax import wire
 from tiling_core.ops.activation._softmax.pieces import PiecewiseSum, sum_in_pieces
-from tiling_core.ops.activation._softmax.problem import FLOAT_BYTES, Problem, describe
+from tiling_core.ops.activation._softmax.problem import Problem, describe
 
 _SHORT_LENGTH, _WHOLE_LENGTH = 16, 16384
 # Between these numbers of rows to a core, short rows are left to the kernel for whole rows.

@@ -2,9 +2,8 @@
 
 from tiling_core.declare.template import Figures
 from tiling_core.engines.kernel_table import KernelTable
-from tiling_core.engines.movement import WORKSPACE_BYTES
-from tiling_core.engines.rows import REGISTER_FLOATS
 from tiling_core.model.arith import ceil_div
+from tiling_core.model.hardware import REGISTER_FLOATS, WORKSPACE_BYTES
 from tiling_core.wire.scalars import INT64, UINT16, UINT32
 from tiling_core.wire.structs import Member, Struct
 

@@ -7,9 +7,10 @@ from tiling_core.declare.call import Call
 from tiling_core.declare.rules import empty_faults, read_axis, shape_fault
 from tiling_core.declare.scope import check_ub_range, unbuilt
 from tiling_core.declare.signature import Attr, Row
-from tiling_core.engines.rows import BLOCK_BYTES, LEAST_UB_BYTES, MOST_UB_BYTES
+from tiling_core.engines.rows import LEAST_UB_BYTES, MOST_UB_BYTES
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import TilingError, refusal, refuse
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.hazards import Hazard
 from tiling_core.model.platforms import ASCEND_310P
 from tiling_core.model.tensors import Shape, Tensor, show_shape

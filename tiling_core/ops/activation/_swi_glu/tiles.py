@@ -9,8 +9,9 @@ from tiling_core.declare.rules import empty_faults
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.rows import Passes, in_passes
 from tiling_core.engines.swi_glu import SWI_GLU_STRUCT, SwiGluData
-from tiling_core.model.arith import MIB, ceil_div
+from tiling_core.model.arith import ceil_div
 from tiling_core.model.errors import refusal
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.activation._swi_glu.plane import Plane
@@ -61,7 +62,7 @@ def _launch(plane: Plane, plan: _Plan) -> Launch:
     return Launch(
         key=_KEYS.pack(_DTYPE_CODES[plane.dtype]),
         block_dim=plan.cores,
-        workspaces=[16 * MIB],
+        workspaces=[WORKSPACE_BYTES],
         struct=SWI_GLU_STRUCT,
     )
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tiling_core.declare.grid import Grid, GridRow
 from tiling_core.declare.template import Launch, Readback, Shares, Template
-from tiling_core.model.arith import MIB, ceil_div
+from tiling_core.model.arith import ceil_div
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.activation._swi_glu.plane import Plane
@@ -125,7 +126,7 @@ def _launch(_: Plane, plan: _Plan) -> Launch:
     return Launch(
         key=_KEYS.pack(plan.key),
         block_dim=plan.cores,
-        workspaces=[16 * MIB + _SYNC_BYTES_PER_CORE * plan.cores],
+        workspaces=[WORKSPACE_BYTES + _SYNC_BYTES_PER_CORE * plan.cores],
         struct=_STRUCT,
     )
 

@@ -8,7 +8,6 @@ from tiling_core.declare.operator import Tiler
 from tiling_core.declare.signature import Row
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
     Passes,
     deal_rows,
     dealt_shares,
@@ -18,9 +17,10 @@ from tiling_core.engines.rows import (
     in_passes,
     most_that_fit,
 )
+from tiling_core.model.hardware import BLOCK_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted
-from tiling_core.ops.moe._rules import FLOATS, WORKSPACE_BYTES
+from tiling_core.ops.moe._rules import FLOATS
 from tiling_core.ops.moe._schedule import Schedule, cut_alike, cut_each, in_blocks
 from tiling_core.ops.moe.moe_finalize_routing_v2 import wire
 from tiling_core.ops.moe.moe_finalize_routing_v2.buffers import (

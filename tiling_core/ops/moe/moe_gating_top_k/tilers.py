@@ -9,9 +9,10 @@ from tiling_core.engines.rows import Deal, deal_rows, dealt_shares, describe_dea
 from tiling_core.engines.softmax import SOFTMAX_TILING, Softmax, plan_softmax
 from tiling_core.engines.sort import SORT_RUN, merge_rounds
 from tiling_core.model.arith import round_up
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import A2, A3, A5, Platform
 from tiling_core.model.wording import counted
-from tiling_core.ops.moe._rules import FLOATS, WORKSPACE_BYTES
+from tiling_core.ops.moe._rules import FLOATS
 from tiling_core.ops.moe.moe_gating_top_k.problem import BEST_TWO, SIGMOID, Groups, Problem, check
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import FLOAT, INT64

@@ -6,8 +6,6 @@ from tiling_core.declare.operator import Tiler
 from tiling_core.declare.scope import unbuilt
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
-    BLOCK_FLOATS,
     Fit,
     deal_rows,
     dealt_shares,
@@ -19,6 +17,7 @@ from tiling_core.engines.rows import (
 )
 from tiling_core.engines.softmax import Softmax, plan_softmax, softmax_scratch_bytes
 from tiling_core.engines.top_k import TopK, top_k_scratch_bytes
+from tiling_core.model.hardware import BLOCK_BYTES, BLOCK_FLOATS
 from tiling_core.model.platforms import A2, A3, Platform
 from tiling_core.ops.moe._schedule import Schedule, cut_alike
 from tiling_core.ops.moe.moe_gating_top_k_softmax import a2_wire as wire

@@ -6,7 +6,6 @@ from tiling_core.declare.operator import Tiler
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
     Fit,
     deal_rows,
     dealt_shares,
@@ -17,8 +16,8 @@ from tiling_core.engines.rows import (
 )
 from tiling_core.engines.sort import SORT_RUN
 from tiling_core.model.errors import refusal
+from tiling_core.model.hardware import BLOCK_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import A5, Platform
-from tiling_core.ops.moe._rules import WORKSPACE_BYTES
 from tiling_core.ops.moe._schedule import Schedule, cut_each
 from tiling_core.ops.moe.moe_gating_top_k_softmax.problem import ROWS, Problem, check
 from tiling_core.wire.keys import PlainKey

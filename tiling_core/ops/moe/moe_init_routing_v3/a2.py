@@ -2,9 +2,10 @@
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Declined, Launch
-from tiling_core.engines.rows import BLOCK_BYTES, Deal, Passes, in_capped_passes, in_even_passes
+from tiling_core.engines.rows import Deal, Passes, in_capped_passes, in_even_passes
 from tiling_core.model.arith import round_down
 from tiling_core.model.dtypes import BYTES
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import A2, A3, Platform
 from tiling_core.ops.moe._schedule import cut_each, in_blocks
 from tiling_core.ops.moe.moe_init_routing_v3 import full_load

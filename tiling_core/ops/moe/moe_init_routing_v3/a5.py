@@ -2,7 +2,7 @@
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Declined, Launch
-from tiling_core.engines.rows import BLOCK_BYTES
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.ops.moe._schedule import in_blocks
 from tiling_core.ops.moe.moe_init_routing_v3 import full_load

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined
-from tiling_core.engines.rows import BLOCK_BYTES
 from tiling_core.engines.sort import SORT_RUN
 from tiling_core.model.arith import round_up
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.ops.moe._schedule import in_blocks
 from tiling_core.ops.moe.moe_init_routing_v3.problem import Mode, Problem
 from tiling_core.ops.moe.moe_init_routing_v3.stages import piece_bytes

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
-from tiling_core.engines.rows import BLOCK_BYTES, dealt_shares, describe_deal, describe_passes
+from tiling_core.engines.rows import dealt_shares, describe_deal, describe_passes
 from tiling_core.engines.sort import describe_sort
+from tiling_core.model.hardware import BLOCK_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
-from tiling_core.ops.moe._rules import WORKSPACE_BYTES
 from tiling_core.ops.moe._schedule import Schedule
 from tiling_core.ops.moe.moe_init_routing_v3.problem import Mode, Problem
 from tiling_core.ops.moe.moe_init_routing_v3.stages import Copying, Stages

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from tiling_core.declare.scope import unbuilt
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
     Deal,
     Passes,
     deal_rows,
@@ -17,6 +16,7 @@ from tiling_core.engines.rows import (
 from tiling_core.engines.sort import MOST_SHORTENINGS, SORT_RUN, Sort, plan_sort
 from tiling_core.model.arith import ceil_div, round_down, round_up
 from tiling_core.model.dtypes import BYTES
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.wording import counted
 from tiling_core.ops.moe._schedule import Schedule, cut_each, in_blocks
 from tiling_core.ops.moe.moe_init_routing_v3.problem import (

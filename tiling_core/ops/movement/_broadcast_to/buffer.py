@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from tiling_core.model.arith import ceil_div, round_up
+from tiling_core.model.hardware import REGISTER_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.movement._broadcast_to.problem import Problem
 
-REGISTER_BYTES = 256
 # The most whole registers of bytes that 16 bits can count.
 _MOST_ELEMENTS = 65280
 _SHORT_ROW = 8

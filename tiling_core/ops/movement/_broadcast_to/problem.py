@@ -11,8 +11,8 @@ from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import quote
+from tiling_core.ops.movement._axes import MAX_AXES
 
-MOST_AXES = 8
 SHAPE_POINTER = "/inputs/shape/value"
 
 
@@ -95,8 +95,8 @@ def _clash(x: Tensor, target: Shape) -> str:
 
 def repeat_to(x: Tensor, target: Shape, pointer: str) -> Problem:
     """Drop the axes of length 1, and fuse neighbours of one sort. `pointer` gave the target."""
-    if len(target) > MOST_AXES:
-        message = f"y would have {len(target)} axes, but the kernel takes at most {MOST_AXES}"
+    if len(target) > MAX_AXES:
+        message = f"y would have {len(target)} axes, but the kernel takes at most {MAX_AXES}"
         raise refuse(pointer, message)
     lengths: list[int] = []
     repeated: list[bool] = []

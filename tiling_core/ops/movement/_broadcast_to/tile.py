@@ -3,13 +3,13 @@
 import math
 from typing import NamedTuple
 
-from tiling_core.engines.movement import BLOCK_BYTES
 from tiling_core.model.arith import round_up
-from tiling_core.ops.movement._broadcast_to.buffer import REGISTER_BYTES, Buffer
+from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
+from tiling_core.ops.movement._axes import DMA_AXES
+from tiling_core.ops.movement._broadcast_to.buffer import Buffer
 from tiling_core.ops.movement._broadcast_to.problem import Problem
 
 DMA, IN_UB, LONG_ROWS, LONG_FILLS, DEEP_DMA, IN_REGISTER = range(11000, 11006)
-DMA_AXES = 5
 _OTHER_AXES = 4
 
 

@@ -6,7 +6,8 @@ from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.signature import Port, Row
 from tiling_core.declare.template import Launch, Template
-from tiling_core.engines.movement import INDEX_DTYPES, WORKSPACE_BYTES
+from tiling_core.engines.movement import INDEX_DTYPES
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import WORK_NOT_COVERED
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted, listed

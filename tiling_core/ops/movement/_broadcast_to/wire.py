@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Readback, Shares
 from tiling_core.model.arith import ceil_div, runs
+from tiling_core.ops.movement._axes import DMA_AXES, MAX_AXES
 from tiling_core.ops.movement._broadcast_to import tile as tiles
 from tiling_core.ops.movement._broadcast_to.buffer import Buffer
 from tiling_core.ops.movement._broadcast_to.cores import (
@@ -15,8 +16,8 @@ from tiling_core.ops.movement._broadcast_to.cores import (
     REPEATED,
     Sharing,
 )
-from tiling_core.ops.movement._broadcast_to.problem import MOST_AXES, Problem
-from tiling_core.ops.movement._broadcast_to.tile import DMA_AXES, Tile
+from tiling_core.ops.movement._broadcast_to.problem import Problem
+from tiling_core.ops.movement._broadcast_to.tile import Tile
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT32, INT64, UINT8, UINT32, UINT64
 from tiling_core.wire.structs import Decoded, Member, Struct
@@ -153,14 +154,14 @@ STRUCT = Struct(
         "aAxesParams",
         "for each axis of loop A: its length, and its strides in x and y",
         "kept_loops",
-        (3 * MOST_AXES,),
+        (3 * MAX_AXES,),
     ),
     Member(
         INT64,
         "bAxesParams",
         "for each axis of loop B: its length, and its stride in y",
         "repeated_loops",
-        (2 * MOST_AXES,),
+        (2 * MAX_AXES,),
     ),
     source="plan",
     zeroed=True,

@@ -5,9 +5,10 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
-from tiling_core.engines.movement import BLOCK_BYTES, WORKSPACE_BYTES, deal, describe_deal
+from tiling_core.engines.movement import deal, describe_deal
 from tiling_core.model.arith import KIB, ceil_div
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import BLOCK_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.movement._concat.problem import Problem, describe
 from tiling_core.wire.keys import PlainKey

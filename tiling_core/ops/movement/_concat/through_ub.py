@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Readback, Shares, Template
-from tiling_core.engines.movement import BLOCK_BYTES, in_runs
+from tiling_core.engines.movement import in_runs
 from tiling_core.model.arith import KIB, ceil_div, round_down
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._concat import wire

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tiling_core.declare.template import Launch
-from tiling_core.engines.movement import MAX_CORES, WORKSPACE_BYTES
+from tiling_core.engines.movement import MAX_CORES
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import WarningItem
 from tiling_core.ops.movement._concat.ends import NO_ENDS, Ends
 from tiling_core.ops.movement._matrix import NO_PIECES, Pieces

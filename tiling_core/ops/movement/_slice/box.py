@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tiling_core.engines.movement import BLOCK_BYTES, shown
+from tiling_core.engines.movement import shown
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._axes import MAX_AXES, volumes_of

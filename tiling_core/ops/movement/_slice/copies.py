@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tiling_core.engines.movement import BLOCK_BYTES
 from tiling_core.model.arith import round_up
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.ops.movement._axes import DMA_AXES
 from tiling_core.ops.movement._slice.box import Box
 from tiling_core.ops.movement._slice.cuts import Kind, PassCut

@@ -3,8 +3,8 @@
 from enum import Enum
 from typing import NamedTuple
 
-from tiling_core.engines.movement import BLOCK_BYTES
 from tiling_core.model.arith import KIB, ceil_div, round_down, round_up
+from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
 from tiling_core.ops.movement._axes import DMA_AXES
 from tiling_core.ops.movement._slice.box import Box
 
@@ -13,7 +13,6 @@ CORE_BYTES = KIB
 _UNCUT_SPAN_BYTES = 4 * KIB
 _MOVE_AXES = 4
 _RESERVED_BYTES, _PICK_RESERVED_BYTES = 8 * KIB, 768
-_REGISTER_BYTES = 256
 # Reordering in UB goes through indexes of 16 bits.
 _INDEXED_BYTES = 64 * KIB
 
@@ -68,9 +67,9 @@ def size_buffers(box: Box, kind: Kind, ub_bytes: int) -> Buffers:
 
 def _padded_buffers(box: Box, ub_bytes: int) -> Buffers:
     step = box.last_step
-    size = round_down((ub_bytes - _RESERVED_BYTES) // 2 // (step + 1), _REGISTER_BYTES)
+    size = round_down((ub_bytes - _RESERVED_BYTES) // 2 // (step + 1), REGISTER_BYTES)
     if size * step > _INDEXED_BYTES:
-        size = round_down(_INDEXED_BYTES // step, _REGISTER_BYTES)
+        size = round_down(_INDEXED_BYTES // step, REGISTER_BYTES)
     return Buffers(size, size * step, size // box.element_bytes)
 
 
@@ -81,7 +80,7 @@ def _pick_buffers(box: Box, ub_bytes: int) -> Buffers:
     if loaded + stored >= room:
         loaded, stored = box.inputs[-1], box.outputs[-1]
     input_bytes = round_down(room * loaded // (loaded + stored), BLOCK_BYTES)
-    size = round_down(room * stored // (loaded + stored), BLOCK_BYTES) + _REGISTER_BYTES
+    size = round_down(room * stored // (loaded + stored), BLOCK_BYTES) + REGISTER_BYTES
     return Buffers(size, input_bytes, input_bytes // box.element_bytes)
 
 

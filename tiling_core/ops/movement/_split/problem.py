@@ -8,7 +8,6 @@ from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.signature import Port
 from tiling_core.engines.movement import (
-    BLOCK_BYTES,
     MAX_TENSORS,
     check_list_length,
     check_output_count,
@@ -17,6 +16,7 @@ from tiling_core.engines.movement import (
 )
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._matrix import describe_widths

@@ -6,8 +6,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from tiling_core.declare.template import Figures, Launch
-from tiling_core.engines.movement import MAX_CORES, WORKSPACE_BYTES, Deal
+from tiling_core.engines.movement import MAX_CORES, Deal
 from tiling_core.model.arith import round_up
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.movement._matrix import NO_PIECES, Pieces
 from tiling_core.ops.movement._split.problem import Problem
 from tiling_core.wire.keys import PlainKey

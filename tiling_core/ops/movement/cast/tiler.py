@@ -6,11 +6,12 @@ from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.rules import empty_faults, shape_fault
 from tiling_core.declare.template import Launch, Readback, Shares, Template
-from tiling_core.engines.movement import WORKSPACE_BYTES, check_scope, shapes_differ
+from tiling_core.engines.movement import check_scope, shapes_differ
 from tiling_core.engines.split import Split, describe_split, split_across_cores
 from tiling_core.model.arith import KIB, ceil_div, round_down
 from tiling_core.model.dtypes import BITS
 from tiling_core.model.errors import refusal
+from tiling_core.model.hardware import REGISTER_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._matrix import Pieces, pieces_of
@@ -21,7 +22,7 @@ from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
 
 _BITS_PER_CORE = 4 * KIB * 8
-_REGISTER_BITS = 2048
+_REGISTER_BITS = REGISTER_BYTES * 8
 _BUFFER_SETS = 2
 # A core's run starts on a byte, even for elements of one bit.
 _RUN_STEP = 8

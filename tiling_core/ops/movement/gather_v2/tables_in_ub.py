@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Template
-from tiling_core.engines.movement import BLOCK_BYTES
 from tiling_core.engines.split import Split, split_across_cores
 from tiling_core.model.arith import KIB, ceil_div, round_up, runs
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._matrix import Rectangles

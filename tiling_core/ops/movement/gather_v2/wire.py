@@ -1,7 +1,7 @@
 """GatherV2's keys and structs."""
 
 from tiling_core.engines.kernel_table import KernelTable
-from tiling_core.engines.movement import WORKSPACE_BYTES
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.movement.gather_v2.problem import WORD_SIZES
 from tiling_core.wire.scalars import INT16, INT32, INT64
 from tiling_core.wire.structs import Member, Struct

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Template
-from tiling_core.engines.movement import BLOCK_BYTES
 from tiling_core.engines.split import Split, split_across_cores
 from tiling_core.model.arith import KIB, ceil_div, round_down, round_up, runs
+from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
 from tiling_core.model.hazards import WORK_NOT_COVERED
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -14,7 +14,6 @@ from tiling_core.ops.movement.gather_v2 import resident, wire
 from tiling_core.ops.movement.gather_v2.problem import Problem, describe
 from tiling_core.wire.scalars import UINT16
 
-_REGISTER_BYTES = 256
 _OTHER_BUFFER_BYTES = 32 * KIB
 # Tables are traded for lookups until a pass gives this much.
 _GOOD_OUTPUT_BYTES = 16 * KIB
@@ -70,9 +69,9 @@ def _objection(problem: Problem, platform: Platform) -> str:
 
 def _costs(problem: Problem) -> _Costs:
     word, has_long_indexes = problem.word_bytes, problem.index_bytes == 8
-    granule = 2 * _REGISTER_BYTES if word <= 2 else _REGISTER_BYTES
+    granule = 2 * REGISTER_BYTES if word <= 2 else REGISTER_BYTES
     return _Costs(
-        vector=_REGISTER_BYTES // min(word, 4),
+        vector=REGISTER_BYTES // min(word, 4),
         table=problem.table_rows * word,
         word=word,
         given_index=problem.index_bytes,

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Readback, Shares, Template
-from tiling_core.engines.movement import BLOCK_BYTES
 from tiling_core.engines.rows import Spread, describe_spread, leading_shares, spread_rows
 from tiling_core.model.arith import KIB, ceil_div, round_up
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._slice import engine

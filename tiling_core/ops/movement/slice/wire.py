@@ -2,7 +2,7 @@
 
 from tiling_core.declare.template import Figures
 from tiling_core.engines.kernel_table import KernelTable
-from tiling_core.engines.movement import WORKSPACE_BYTES
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.movement._axes import DMA_AXES, MAX_AXES
 from tiling_core.ops.movement._slice import engine, members
 from tiling_core.ops.movement._slice.copies import BlockMove

@@ -1,7 +1,7 @@
 """StridedSlice's keys and structs."""
 
 from tiling_core.engines.kernel_table import KernelTable
-from tiling_core.engines.movement import WORKSPACE_BYTES
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.movement._axes import MAX_AXES, filled
 from tiling_core.ops.movement._slice import engine, members
 from tiling_core.wire.scalars import UINT16

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from tiling_core.engines.movement import BLOCK_BYTES
 from tiling_core.model.arith import ceil_div, round_down, round_up
+from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
 from tiling_core.ops.movement.transpose.problem import Problem
 
 GROUP_AXES = 3
-_BANK_BYTES, _REGISTER_BYTES = 8, 256
+_BANK_BYTES = 8
 _LEAST_OUTPUT_ROWS = 4
 
 
@@ -68,8 +68,8 @@ def choose_tile(problem: Problem, capacity: int) -> Tile:
 def _side(problem: Problem, capacity: int) -> int:
     size = problem.element_bytes
     side = round_down(math.isqrt(capacity), problem.block)
-    if side * size > _REGISTER_BYTES:
-        side = round_down(side, _REGISTER_BYTES // size)
+    if side * size > REGISTER_BYTES:
+        side = round_down(side, REGISTER_BYTES // size)
     if problem.inputs[-1] > side and clashes(side, size):
         return side - _BANK_BYTES // size
     return side

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Figures
 from tiling_core.engines.kernel_table import KernelTable
-from tiling_core.engines.movement import WORKSPACE_BYTES
 from tiling_core.engines.split import Split
 from tiling_core.model.arith import ceil_div
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.movement._axes import MAX_AXES, filled
 from tiling_core.ops.movement.transpose.gather_tile import GROUP_AXES, Buffers, Tile
 from tiling_core.ops.movement.transpose.problem import Problem

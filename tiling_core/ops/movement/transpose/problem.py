@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import check_rank_limit, empty_faults, read_axis, shape_fault
-from tiling_core.engines.movement import BLOCK_BYTES, check_scope, integers_from_input, shown
+from tiling_core.engines.movement import check_scope, integers_from_input, shown
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refusal, refuse
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._axes import MAX_AXES, volumes_of

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tiling_core.declare.template import Launch
-from tiling_core.engines.movement import WORKSPACE_BYTES
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.movement._axes import DMA_AXES, MAX_AXES
 from tiling_core.ops.movement.transpose.problem import Problem
 from tiling_core.wire.keys import PlainKey

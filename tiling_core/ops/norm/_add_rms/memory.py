@@ -2,7 +2,6 @@
 
 from tiling_core.declare.template import Declined
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
     Fit,
     deal_rows,
     describe_misfit,
@@ -10,6 +9,7 @@ from tiling_core.engines.rows import (
     in_even_passes,
     in_passes,
 )
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import ASCEND_310P, Platform
 from tiling_core.ops.norm._add_rms.rules import ALL_OUTPUTS, RESULT_ONLY, WITHOUT_RSTD
 from tiling_core.ops.norm._rms import wire

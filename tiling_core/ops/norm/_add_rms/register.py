@@ -1,14 +1,9 @@
 """The Add operators on Ascend950, whose kernel sums in vector registers."""
 
 from tiling_core.declare.template import Declined
-from tiling_core.engines.rows import (
-    REGISTER_FLOATS,
-    describe_misfit,
-    fit_rows,
-    fold_point,
-    padded_length,
-)
+from tiling_core.engines.rows import describe_misfit, fit_rows, fold_point, padded_length
 from tiling_core.model.arith import ceil_div
+from tiling_core.model.hardware import REGISTER_FLOATS
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.norm._rms import wire
 from tiling_core.ops.norm._rms.plan import (

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from tiling_core.engines.rows import REGISTER_FLOATS
 from tiling_core.model.arith import ceil_div, ceil_power_of_two, f32, floor_power_of_two, round_up
+from tiling_core.model.hardware import REGISTER_FLOATS
 from tiling_core.wire.scalars import FLOAT, UINT32
 from tiling_core.wire.structs import Member, Struct
 

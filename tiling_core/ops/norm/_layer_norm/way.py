@@ -8,6 +8,7 @@ from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.signature import Row
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
+from tiling_core.model.hardware import LEAST_WORKSPACE_BYTES
 from tiling_core.model.hazards import SHAPE_MISMATCH
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.norm._layer_norm.problem import Problem
@@ -35,7 +36,7 @@ class Way(Generic[_Plan]):
     when: str
     keys: PlainKey
     struct: Struct
-    workspace: int = 32
+    workspace: int = LEAST_WORKSPACE_BYTES
     plan: Callable[[Problem, Platform], _Plan | Declined]
     describe: Callable[[Problem, _Plan], list[str]]
     shares: Callable[[Problem, Readback], Shares]

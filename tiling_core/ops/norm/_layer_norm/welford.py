@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Readback, Shares
 from tiling_core.engines.rows import (
-    REGISTER_FLOATS,
     Deal,
     Passes,
     deal_rows,
@@ -14,7 +13,7 @@ from tiling_core.engines.rows import (
     leading_shares,
     most_that_fit,
 )
-from tiling_core.model.arith import MIB
+from tiling_core.model.hardware import REGISTER_FLOATS, WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.norm._layer_norm.library import welford_scratch_bytes
 from tiling_core.ops.norm._layer_norm.problem import (
@@ -116,7 +115,7 @@ def welford(op: str) -> Way[_Plan]:
             Member(INT64, "apiTempBufferSize", "bytes of library scratch", "plan.scratch_bytes"),
             epsilon_member("epsilon"),
         ),
-        workspace=16 * MIB,
+        workspace=WORKSPACE_BYTES,
         plan=_plan,
         describe=_describe,
         shares=_shares,

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Readback, Shares
 from tiling_core.engines.rows import (
-    BLOCK_FLOATS,
     Deal,
     Passes,
     deal_rows,
@@ -21,6 +20,7 @@ from tiling_core.model.arith import (
     round_down,
     round_up,
 )
+from tiling_core.model.hardware import BLOCK_FLOATS
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.norm._layer_norm.library import SEPARATE_TILING, PairwiseSum, scratch_bytes

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
     NO_PASSES,
     Deal,
     Fit,
@@ -17,9 +16,10 @@ from tiling_core.engines.rows import (
     in_passes,
     remainder_shares,
 )
+from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
-from tiling_core.ops.norm._rms.problem import WORKSPACE_BYTES, Problem
+from tiling_core.ops.norm._rms.problem import Problem
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.structs import Struct
 from tiling_core.wire.wires import Wire
@@ -29,7 +29,7 @@ RSTD_BATCH = 64
 # The longest padded row of which the older kernels take many in a pass.
 SHORT_ROW = 2000
 _PIECE_GRANULE = 16
-_VECTOR_BYTES = 256
+_OWN_WORKSPACE_BYTES = 256
 
 
 class Repeats(NamedTuple):
@@ -41,7 +41,7 @@ class Repeats(NamedTuple):
 
 
 def repeats_of(padded: int, element_bytes: int) -> Repeats:
-    whole, rest = divmod(padded, _VECTOR_BYTES // element_bytes)
+    whole, rest = divmod(padded, REGISTER_BYTES // element_bytes)
     return Repeats(whole, rest, padded * element_bytes // BLOCK_BYTES)
 
 
@@ -100,7 +100,7 @@ class Kernel(NamedTuple):
         return Launch(
             key=self.keys.pack(plan.key),
             block_dim=plan.deal.cores,
-            workspaces=[WORKSPACE_BYTES],
+            workspaces=[WORKSPACE_BYTES + _OWN_WORKSPACE_BYTES],
             struct=self.struct,
         )
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import empty_faults, shape_fault
 from tiling_core.declare.signature import Attr, Port, Signature
-from tiling_core.model.arith import MIB
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.platforms import A2, A3, Platform
@@ -19,7 +18,6 @@ from tiling_core.ops.norm._shapes import (
     statistic_shape,
 )
 
-WORKSPACE_BYTES = 16 * MIB + 256
 _RESERVED_UB_BYTES = 1024
 
 # The limits of the small-batch variant: on a row, and on the one or two axes before it.

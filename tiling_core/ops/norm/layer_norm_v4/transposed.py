@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Readback, Shares
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
     Deal,
     Passes,
     deal_rows,
@@ -16,6 +15,7 @@ from tiling_core.engines.rows import (
     padded_length,
 )
 from tiling_core.model.arith import ceil_div, floor_power_of_two, round_up
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.norm._layer_norm.problem import (

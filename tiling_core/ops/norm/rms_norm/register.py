@@ -2,8 +2,9 @@
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Declined
-from tiling_core.engines.rows import REGISTER_FLOATS, describe_misfit, fit_rows, fold_point
+from tiling_core.engines.rows import describe_misfit, fit_rows, fold_point
 from tiling_core.model.arith import ceil_div, round_up
+from tiling_core.model.hardware import REGISTER_FLOATS
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.ops.norm._rms import wire
 from tiling_core.ops.norm._rms.plan import Kernel, Plan, describe_many_rows, describe_pieces

@@ -3,15 +3,9 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Template
-from tiling_core.engines.rows import (
-    BLOCK_BYTES,
-    BLOCK_FLOATS,
-    Passes,
-    Spread,
-    in_passes,
-    spread_rows,
-)
-from tiling_core.model.arith import MIB, ceil_div, floor_power_of_two, round_down, round_up
+from tiling_core.engines.rows import Passes, Spread, in_passes, spread_rows
+from tiling_core.model.arith import ceil_div, floor_power_of_two, round_down, round_up
+from tiling_core.model.hardware import BLOCK_BYTES, BLOCK_FLOATS, WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.norm.rms_norm_grad.dx import (
@@ -131,7 +125,7 @@ def _launch(problem: Problem, plan: _Plan) -> Launch:
     return Launch(
         key=_KEYS.pack(plan.key),
         block_dim=max(plan.spread.cores, plan.dx.deal.cores),
-        workspaces=[16 * MIB + 4 * plan.spread.cores * problem.x.length],
+        workspaces=[WORKSPACE_BYTES + 4 * plan.spread.cores * problem.x.length],
         struct=_STRUCT,
         schedule_mode=1,
     )

@@ -15,6 +15,7 @@ from tiling_core.engines.rows import (
     in_passes,
 )
 from tiling_core.model.arith import MIB, round_down, unsigned
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import A2, A3, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.norm._dtypes import DIGITS
@@ -161,7 +162,7 @@ def _launch(_: Problem, plan: _Plan) -> Launch:
     return Launch(
         key=_KEYS.pack(plan.key),
         block_dim=plan.deal.cores,
-        workspaces=[16 * MIB + 4 * plan.deal.cores * plan.words],
+        workspaces=[WORKSPACE_BYTES + 4 * plan.deal.cores * plan.words],
         struct=_STRUCT,
         schedule_mode=1,
     )

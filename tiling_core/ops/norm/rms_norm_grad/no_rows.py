@@ -5,7 +5,8 @@ from typing import NamedTuple
 from tiling_core.declare.scope import unbuilt
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import Passes, dealt_shares, describe_passes, in_passes
-from tiling_core.model.arith import MIB, ceil_div, floor_power_of_two
+from tiling_core.model.arith import ceil_div, floor_power_of_two
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.norm.rms_norm_grad.problem import Problem
@@ -73,7 +74,7 @@ def _launch(_: Problem, plan: _Plan) -> Launch:
     return Launch(
         key=_KEYS.pack(_KEY),
         block_dim=plan.available,
-        workspaces=[16 * MIB],
+        workspaces=[WORKSPACE_BYTES],
         struct=_STRUCT,
         schedule_mode=1,
     )

@@ -3,14 +3,9 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Launch, Template
-from tiling_core.engines.rows import (
-    BLOCK_BYTES,
-    REGISTER_FLOATS,
-    Passes,
-    describe_passes,
-    in_passes,
-)
-from tiling_core.model.arith import MIB, floor_power_of_two, round_up
+from tiling_core.engines.rows import Passes, describe_passes, in_passes
+from tiling_core.model.arith import floor_power_of_two, round_up
+from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_FLOATS, WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.norm.rms_norm_grad.dx import (
@@ -146,7 +141,7 @@ def _launch(_: Problem, plan: _Plan) -> Launch:
     return Launch(
         key=_KEYS.pack(plan.key),
         block_dim=plan.dx.deal.available,
-        workspaces=[16 * MIB],
+        workspaces=[WORKSPACE_BYTES],
         struct=_STRUCT,
         schedule_mode=1,
     )

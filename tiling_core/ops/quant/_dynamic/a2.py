@@ -22,11 +22,11 @@ from tiling_core.engines.rows import (
     spread_rows,
 )
 from tiling_core.model.arith import round_down
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted, listed
 from tiling_core.ops.quant._dynamic.problem import RESERVED_UB_BYTES, Problem
 from tiling_core.ops.quant._dynamic.wire import A2_STRUCT, RowData, row_shares, spread_data
-from tiling_core.ops.quant._launch import WORKSPACE_BYTES
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.wires import Wire
 

@@ -17,6 +17,7 @@ from tiling_core.engines.rows import (
     spread_rows,
 )
 from tiling_core.model.arith import round_down
+from tiling_core.model.hardware import FLOAT_BYTES, WORKSPACE_BYTES
 from tiling_core.model.hazards import WarningItem
 from tiling_core.model.platforms import Platform
 from tiling_core.model.tensors import show_shape
@@ -35,7 +36,6 @@ from tiling_core.ops.quant._dynamic.wire import (
     row_shares,
     spread_data,
 )
-from tiling_core.ops.quant._launch import FLOAT_BYTES, WORKSPACE_BYTES
 from tiling_core.wire.keys import KeyFields, PackedKey, Param, flag
 from tiling_core.wire.structs import Struct
 from tiling_core.wire.wires import Wire

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import (
-    REGISTER_FLOATS,
     Passes,
     Spread,
     describe_spread,
@@ -15,6 +14,7 @@ from tiling_core.engines.rows import (
     spread_rows,
 )
 from tiling_core.model.arith import ceil_div, last_piece, unsigned
+from tiling_core.model.hardware import REGISTER_FLOATS
 from tiling_core.model.hazards import VALUE_WRAPPED
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted

@@ -15,9 +15,9 @@ from tiling_core.engines.rows import (
     remainder_shares,
 )
 from tiling_core.model.arith import round_down
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import INPUT_IGNORED, SHAPE_MISMATCH
 from tiling_core.model.platforms import A2, A3, ASCEND_310P, KIRIN, Platform
-from tiling_core.ops.quant._launch import WORKSPACE_BYTES
 from tiling_core.ops.quant.add_rms_norm_quant.problem import Problem, check
 from tiling_core.ops.quant.add_rms_norm_quant.wire import A2_STRUCT, dtype_row
 from tiling_core.wire.keys import PlainKey

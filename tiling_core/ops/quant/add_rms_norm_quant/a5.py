@@ -7,9 +7,6 @@ from typing import NamedTuple
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
-    BLOCK_FLOATS,
-    REGISTER_FLOATS,
     Deal,
     Fit,
     deal_rows,
@@ -25,11 +22,17 @@ from tiling_core.engines.rows import (
     paired_pieces,
 )
 from tiling_core.model.arith import ceil_div, floor_power_of_two, round_up
+from tiling_core.model.hardware import (
+    BLOCK_BYTES,
+    BLOCK_FLOATS,
+    FLOAT_BYTES,
+    REGISTER_FLOATS,
+    WORKSPACE_BYTES,
+)
 from tiling_core.model.hazards import Hazard
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted, listed
 from tiling_core.ops.quant._dtypes import FLOAT8S, HALVES
-from tiling_core.ops.quant._launch import FLOAT_BYTES, WORKSPACE_BYTES
 from tiling_core.ops.quant.add_rms_norm_quant.problem import Options, Problem, check
 from tiling_core.ops.quant.add_rms_norm_quant.wire import A5_STRUCT, dtype_row
 from tiling_core.wire.keys import PlainKey

@@ -3,9 +3,9 @@
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.signature import Row
 from tiling_core.declare.template import Launch, Template
+from tiling_core.model.hardware import FLOAT_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import A2, A3, KIRIN, Platform
 from tiling_core.ops.quant._dtypes import HALVES, INTEGERS
-from tiling_core.ops.quant._launch import FLOAT_BYTES, WORKSPACE_BYTES
 from tiling_core.ops.quant.ascend_quant_v2.plan import Kernel, Plan, make_plan, shares, steps
 from tiling_core.ops.quant.ascend_quant_v2.problem import ROW_INSIDE_BYTE, Problem, check
 from tiling_core.ops.quant.ascend_quant_v2.wire import A2_STRUCT

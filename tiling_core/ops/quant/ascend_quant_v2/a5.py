@@ -3,9 +3,9 @@
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.signature import Row
 from tiling_core.declare.template import Launch, Template
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.ops.quant._dtypes import FLOAT8S, HALVES, INTEGERS
-from tiling_core.ops.quant._launch import WORKSPACE_BYTES
 from tiling_core.ops.quant.ascend_quant_v2.plan import Kernel, Plan, make_plan, shares, steps
 from tiling_core.ops.quant.ascend_quant_v2.problem import Problem, check
 from tiling_core.ops.quant.ascend_quant_v2.wire import A5_STRUCT

@@ -1,7 +1,8 @@
 """The tiling for planes that no special case takes, in one of six modes."""
 
-from tiling_core.engines.movement import BLOCK_BYTES, deal
+from tiling_core.engines.movement import deal
 from tiling_core.model.arith import ceil_div
+from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
 from tiling_core.ops.reduce._arg_max import wire
 from tiling_core.ops.reduce._arg_max.plans import (
     PASS_RESULTS,
@@ -9,7 +10,7 @@ from tiling_core.ops.reduce._arg_max.plans import (
     even_columns,
     plan_grid,
 )
-from tiling_core.ops.reduce._arg_max.problem import REGISTER_BYTES, Problem
+from tiling_core.ops.reduce._arg_max.problem import Problem
 from tiling_core.ops.reduce._arg_max.shared_axis import plan_shared_axis
 from tiling_core.ops.reduce._arg_max.wire import GENERAL_KEY, Plan, Tile
 

@@ -1,10 +1,11 @@
 """The tilings in which each result is found by one core. Input buffers take half of the UB each."""
 
-from tiling_core.engines.movement import BLOCK_BYTES, Deal, deal
+from tiling_core.engines.movement import Deal, deal
 from tiling_core.engines.split import split_across_cores
 from tiling_core.model.arith import ceil_div, round_down, round_up
+from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
 from tiling_core.ops.reduce._arg_max import wire
-from tiling_core.ops.reduce._arg_max.problem import REGISTER_BYTES, Problem
+from tiling_core.ops.reduce._arg_max.problem import Problem
 from tiling_core.ops.reduce._arg_max.wire import Plan, Tile
 
 # The results that a pass has buffers for.

@@ -4,12 +4,12 @@ import math
 from typing import NamedTuple
 
 from tiling_core.declare.call import Call
-from tiling_core.engines.movement import BLOCK_BYTES, INDEX_DTYPES, decline_empty
+from tiling_core.engines.movement import INDEX_DTYPES, decline_empty
 from tiling_core.model.arith import round_down
 from tiling_core.model.dtypes import BYTES
+from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
 from tiling_core.model.wording import counted
 
-REGISTER_BYTES = 256
 _LEAST_SHARED_BYTES = 4096
 _MIXED_INDEX_BYTES = 16
 

@@ -1,8 +1,9 @@
 """Cores search parts of the axis, and merge what they found through the workspace."""
 
-from tiling_core.engines.movement import BLOCK_BYTES, deal
+from tiling_core.engines.movement import deal
 from tiling_core.model.arith import ceil_div, round_down, round_up
-from tiling_core.ops.reduce._arg_max.problem import REGISTER_BYTES, Problem
+from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
+from tiling_core.ops.reduce._arg_max.problem import Problem
 from tiling_core.ops.reduce._arg_max.wire import SHARED_AXIS_KEY, Plan, Rounds, Tile
 from tiling_core.wire.scalars import UINT16
 

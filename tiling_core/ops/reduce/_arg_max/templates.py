@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from tiling_core.declare.template import Declined, Template
+from tiling_core.model.hardware import REGISTER_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.reduce._arg_max import account, plans, wire
 from tiling_core.ops.reduce._arg_max.general import plan_general
-from tiling_core.ops.reduce._arg_max.problem import REGISTER_BYTES, Problem
+from tiling_core.ops.reduce._arg_max.problem import Problem
 from tiling_core.ops.reduce._arg_max.shared_axis import merging_workspace, plan_shared_axis
 from tiling_core.ops.reduce._arg_max.wire import Plan
 from tiling_core.wire.scalars import INT32

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Launch
-from tiling_core.engines.movement import WORKSPACE_BYTES, Deal
+from tiling_core.engines.movement import Deal
 from tiling_core.engines.split import Split
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.reduce._arg_max.problem import Problem
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import UINT8, UINT16, UINT64

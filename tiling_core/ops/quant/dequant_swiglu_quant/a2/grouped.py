@@ -6,8 +6,8 @@ from tiling_core.declare.template import Launch, Template
 from tiling_core.engines.rows import Fit, describe_fit, fit_rows
 from tiling_core.model.arith import ceil_div, round_down
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import LEAST_WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
-from tiling_core.ops.quant._launch import LEAST_WORKSPACE_BYTES
 from tiling_core.ops.quant.dequant_swiglu_quant import groups
 from tiling_core.ops.quant.dequant_swiglu_quant.problem import Problem
 from tiling_core.wire.keys import PlainKey

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import (
-    BLOCK_BYTES,
     Spread,
     describe_passes,
     describe_spread,
@@ -14,9 +13,9 @@ from tiling_core.engines.rows import (
 )
 from tiling_core.engines.swi_glu import SWI_GLU_STRUCT, SwiGluData
 from tiling_core.model.arith import ceil_div, round_down, round_up
+from tiling_core.model.hardware import BLOCK_BYTES, FLOAT_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.quant._dtypes import HALVES
-from tiling_core.ops.quant._launch import FLOAT_BYTES, WORKSPACE_BYTES
 from tiling_core.ops.quant.dequant_swiglu_quant.problem import Problem
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.wires import Wire

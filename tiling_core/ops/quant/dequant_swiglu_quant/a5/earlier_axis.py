@@ -15,10 +15,10 @@ from tiling_core.engines.rows import (
     in_passes,
     remainder_shares,
 )
+from tiling_core.model.hardware import LEAST_WORKSPACE_BYTES
 from tiling_core.model.hazards import ATTR_IGNORED, WarningItem
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
-from tiling_core.ops.quant._launch import LEAST_WORKSPACE_BYTES
 from tiling_core.ops.quant.dequant_swiglu_quant.a5 import kernels
 from tiling_core.ops.quant.dequant_swiglu_quant.a5.kernels import Uses, every_use, uses_of
 from tiling_core.ops.quant.dequant_swiglu_quant.groups import ACTIVATES_RIGHT

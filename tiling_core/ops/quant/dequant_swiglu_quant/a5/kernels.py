@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from tiling_core.engines.rows import BLOCK_BYTES, BLOCK_FLOATS, Fit, describe_misfit, fit_rows
+from tiling_core.engines.rows import Fit, describe_misfit, fit_rows
 from tiling_core.model.arith import round_up
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import BLOCK_BYTES, BLOCK_FLOATS, FLOAT_BYTES
 from tiling_core.model.wording import listed
-from tiling_core.ops.quant._launch import FLOAT_BYTES
 from tiling_core.ops.quant.dequant_swiglu_quant.a5.rules import ROUND_MODES
 from tiling_core.ops.quant.dequant_swiglu_quant.problem import Problem
 from tiling_core.wire.scalars import INT64

@@ -18,8 +18,8 @@ from tiling_core.engines.rows import (
     spread_shares,
 )
 from tiling_core.model.arith import ceil_div, round_down, round_up
+from tiling_core.model.hardware import FLOAT_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
-from tiling_core.ops.quant._launch import FLOAT_BYTES, WORKSPACE_BYTES
 from tiling_core.ops.quant.dequant_swiglu_quant import groups
 from tiling_core.ops.quant.dequant_swiglu_quant.a5 import kernels
 from tiling_core.ops.quant.dequant_swiglu_quant.a5.kernels import Uses, every_use, uses_of
