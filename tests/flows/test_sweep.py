@@ -215,3 +215,10 @@ def test_the_text_and_the_picture_show_each_key_and_an_id_stays_text():
     words = [*ElementTree.fromstring(svg).itertext()]
     assert {"key 101", "key 103", f"<b>\\x1b: DiagFlat on {PART}"} <= set(words)
     assert len(svg) < 30_000
+
+
+def test_launches_that_share_an_id_have_a_table_each():
+    given = diag_flat("T", platforms=[PART, "910B1"], T=[1])
+    one = tables.as_text({"results": results(given)})
+    given["launches"] *= 2
+    assert tables.as_text({"results": results(given)}) == f"{one}\n{one}"

@@ -1,7 +1,7 @@
 """A sweep as text for a person, and as CSV with a row for each point."""
 
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -37,14 +37,26 @@ def _rows(sweep: Sweep, each: Walk) -> Iterator[tuple[object, ...]]:
 def as_text(summary: Summary) -> str:
     """Give a short table for each launch."""
     blocks = []
-    for (name, op), group in groupby(summary["results"], lambda r: (r["id"], r["op"])):
-        results = [*group]
+    for results in _by_launch(summary["results"]):
+        name, op = results[0]["id"], results[0]["op"]
         title = op if name == op else f"{printable(str(name))}: {op}"
         rows = [row for result in results for row in _result_rows(result)]
         table = columns(("platform", "key", "points", "where"), rows, right={"points"})
         remarks = [line for result in results for line in _remarks(result)]
         blocks.append("\n".join([title, *(f"  {line}" for line in (*table, *remarks))]))
     return "\n\n".join(blocks) + "\n"
+
+
+def _by_launch(results: Iterable[Summary]) -> Iterator[list[Summary]]:
+    """Launches may share an id. The next one then starts where a platform comes again."""
+    for _, namesakes in groupby(results, lambda result: (result["id"], result["op"])):
+        by_platform: dict[str, Summary] = {}
+        for result in namesakes:
+            if result["platform"] in by_platform:
+                yield [*by_platform.values()]
+                by_platform = {}
+            by_platform[result["platform"]] = result
+        yield [*by_platform.values()]
 
 
 def _result_rows(result: Summary) -> Iterator[tuple[object, ...]]:
