@@ -47,6 +47,9 @@ def test_each_launch_is_in_one_group_and_the_longest_comes_first():
         'Run 7, "before\n\n' + written([""] * 10, *ROWS, [], [" "] * 10),
         PLAIN.replace('"""', '"').replace("ND", "FORMAT_ND").replace(",40,", ",40.0,"),
         PLAIN.replace("DT_BF16", "27").removesuffix("\n"),
+        PLAIN.replace("AI_VECTOR_CORE", "ai_vector_core"),
+        written(["", "", "us", *[""] * 7], *ROWS, ["Total", "", "11.75", *[""] * 7]),
+        written(*ROWS[:2]) + written(*ROWS[2:]),
     ],
 )
 def test_every_dialect_gives_the_same_report(text):
@@ -60,7 +63,8 @@ def test_every_dialect_gives_the_same_report(text):
         ("x" * 200_000, "bring kernel_details.csv"),
         ("OP Type,Core Type,Count,Total Time(us)\nAdd,AI_CORE,2,3.0", "this is op_statistic.csv"),
         ("Name,Type,Accelerator Core,Duration(us),Block Dim\na,N/A,N/A,1.0,0", "Level1"),
-        (written(row("N/A", [], [], task="N/A")), "--task-time=l1"),
+        (written(row("N/A", [], [], task="N/A"), ROWS[1]), "--task-time=l1"),
+        (written(row(*SWIGLU, task="")), "line 2: the row has shapes, but its Accelerator Core"),
         (PLAIN.replace("Duration(us)", "Duration(ms)"), "line 1: the header lacks Duration(us)"),
         (PLAIN.replace("Input Formats", "OP Type"), "line 1: columns 1 and 7 are both Type"),
         (PLAIN[:-4], "line 5: the row has 9 cells, but the header has 10; perhaps the file is cut"),
@@ -105,3 +109,13 @@ def test_the_text_leads_with_the_share_and_a_files_names_stay_text():
 
 def test_a_header_alone_is_an_empty_report():
     assert tables.as_text(profile(written(), PART)).startswith("Tiled 0.0% ")
+
+
+def test_powers_of_two_do_not_rule_out_larger_parts():
+    rows = [row("Gelu", [], [], 32), row("MatMulV2", [], [], 16, task="AI_CORE")]
+    allowed = refusal(written(*rows), None).errors[0]["allowed"]
+    assert (allowed[0], PART in allowed, "Ascend310P3" in allowed) == (
+        "Ascend350_355e",
+        True,
+        False,
+    )

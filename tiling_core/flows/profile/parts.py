@@ -23,7 +23,7 @@ def ask_for_platform(recording: Recording) -> TilingError:
     large = [p for p in parts if p.aic_cores >= cubes and p.aiv_cores >= vectors]
     large = [part for part in large if part.split_cores or not vectors]
     exact = [p for p in large if cubes in (0, p.aic_cores) and vectors in (0, p.aiv_cores)]
-    names = [part.name for part in exact or large]
+    names = [part.name for part in exact]
     counts = (f"{n} {kind}" for n, kind in ((cubes, "cube"), (vectors, "vector")) if n)
     fitting = (
         f"as {listed(names, 'and')} {'has' if len(names) == 1 else 'have'}"
@@ -34,6 +34,9 @@ def ask_for_platform(recording: Recording) -> TilingError:
         f"{_NEEDS_PART}. Its large launches mostly use {listed(counts, 'and')} cores, {fitting}. "
         "A run that never fills its cores can come from a larger part; npu-smi info names yours"
     )
+    # Shapes give powers of two by themselves, so such a count is no sign that a part was full.
+    if not exact or max(cubes.bit_count(), vectors.bit_count()) == 1:
+        names += [part.name for part in large if part not in exact]
     return refuse("/platform", message, names)
 
 

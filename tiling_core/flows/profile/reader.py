@@ -94,7 +94,8 @@ def read_recording(lines: Iterable[str]) -> Recording:
     names = [name for name in header.places if name != "duration"]
     tallies, others = _tally(_rows(remaining, header), header, names)
     groups = [_group(dict(zip(names, key, strict=True)), each) for key, each in tallies.items()]
-    if {group.op for group in groups} | others.keys() == {NOT_REPORTED}:
+    # Collectives have their names even at level 0.
+    if {group.op for group in groups} | (others.keys() & {NOT_REPORTED}) == {NOT_REPORTED}:
         raise refuse("", _RECORD_AGAIN)
     return Recording(others.total() + sum(group.launches for group in groups), groups)
 
@@ -172,8 +173,9 @@ def _tally(
     tallies: dict[tuple[str, ...], _Tally] = {}
     others: Counter[str] = Counter()
     for line, row in rows:
-        if row[task].strip() not in _AI_CORE_TASKS:
-            others[row[op].strip()] += 1
+        if row[task].strip().upper() not in _AI_CORE_TASKS:
+            if _is_a_task(line, row[task], row[header.places["input_shapes"]]):
+                others[row[op].strip()] += 1
             continue
         try:
             time_us = read_number(row[duration])
@@ -191,6 +193,13 @@ def _tally(
         tally.launches += 1
         tally.time_us += time_us
     return tallies, others
+
+
+def _is_a_task(line: int, task: str, shapes: str) -> bool:
+    """People add rows of totals or of units, and join files with the header of each."""
+    if not task.strip() and re.search("[0-9]", shapes):
+        raise _at_line(line, f"the row has shapes, but its {_title('task')} is empty")
+    return task.strip().lower() not in ("", *_BY_TITLE)
 
 
 def _one_decimal_mark() -> Callable[[str], float]:
@@ -215,7 +224,7 @@ def _group(cells: dict[str, str], tally: _Tally) -> Group:
 
     return Group(
         op=cell("op"),
-        task=cell("task"),
+        task=cell("task").upper(),
         block_dim=_block_dim(cell("block_dim"), tally.line),
         inputs=Cells(cell("input_shapes"), cell("input_dtypes"), cell("input_formats")),
         outputs=Cells(cell("output_shapes"), cell("output_dtypes"), cell("output_formats")),
