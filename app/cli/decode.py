@@ -20,6 +20,7 @@ from tiling_core.request.registry import find_operator
 
 _EXPECTED = Expected(fields=("struct", "decoded", "key_fields"))
 _LOGGED = ("kernel_name", "tiling_key", "block_dim")
+_STRETCH_OF_TEXT = re.compile(r"[ -~\t\r\n]{64}")
 
 
 header_option = click.option(
@@ -91,9 +92,10 @@ def _dump_fields(content: bytes) -> dict[str, Any]:
         text = jsontext.text_of(content)
     except TilingError:
         text = content.decode(errors="replace")
-    # Every struct has a zero byte, and a raw buffer that passes for UTF-16 has a zero character.
-    # One of small 32-bit numbers passes for UTF-32, which no log is.
-    if "\0" in text or json.detect_encoding(content) == "utf-32-le":
+    # Every struct has a zero byte, by which it may pass for UTF-16 or UTF-32 without a mark. A log
+    # may have some too, where its writer died.
+    has_zeros = "\0" in text or json.detect_encoding(content).endswith(("-le", "-be"))
+    if has_zeros and not _STRETCH_OF_TEXT.search(text):
         return as_decode_body(content, {})
     if not re.match(r'\s*\{\s*"', text):
         return {"tiling_data": text}

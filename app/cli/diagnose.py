@@ -14,6 +14,8 @@ from tiling_core.inspect.diagnosis.report import SUSPECT, diagnose_log
 from tiling_core.model.wording import counted
 
 _EXPECTED = Expected(fields=("faults",))
+# Of gzip, zip and xz.
+_ARCHIVE_MARKS = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ")
 
 
 @click.command()
@@ -30,14 +32,18 @@ def diagnose(
 
     LOG is a whole plog, or what the console showed.
     """
+    content = streams.read(log)
+    if content.startswith(_ARCHIVE_MARKS):
+        # No fault would be found in it, which is an all-clear.
+        raise click.UsageError("LOG is a compressed archive; unpack it first")
     body = common.given(
-        log=text_of(streams.read(log)), header=header and text_of(streams.read(header)), **fields
+        log=text_of(content), header=header and text_of(streams.read(header)), **fields
     )
 
     def locally() -> Reply:
         return json_reply(diagnose_log(body))
 
-    question = Question("diagnose", locally, _EXPECTED, body=json.dumps(body).encode())
+    question = Question("diagnose", locally, _EXPECTED, body=json.dumps(body).encode(), long=True)
     common.emit(backend.ask(question), output, view)
 
 

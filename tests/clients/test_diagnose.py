@@ -1,6 +1,7 @@
 """Logs and headers through the routes, the clients and the commands."""
 
 import asyncio
+import gzip
 import json
 from pathlib import Path
 
@@ -90,3 +91,21 @@ def test_a_person_is_given_no_all_clear(capsys):
         "no data was compared",
     ):
         assert words in screen
+
+
+def test_a_log_with_zero_bytes_is_no_raw_buffer(run):
+    log = sample_log("wrapped-args").encode()
+    clean = run("decode", "ReduceSum", "-", stdin=log).stdout
+    assert json.loads(clean)["decoded"]["groupR"] == 4
+    assert run("decode", "ReduceSum", "-", stdin=bytes(100) + log + b"\0").stdout == clean
+
+
+def test_a_raw_buffer_that_passes_for_utf_16_is_no_text(run, tmp_path):
+    (header := tmp_path / "mine.h").write_text("struct Mine { uint16_t rows, columns; };")
+    done = run("decode", "--header", str(header), "-", stdin=bytes([48, 0, 64, 0]))
+    assert json.loads(done.stdout)["decoded"] == {"rows": 48, "columns": 64}
+
+
+def test_a_compressed_log_is_not_said_to_have_no_faults(run):
+    done = run("diagnose", "-", stdin=gzip.compress(LOG.encode()))
+    assert (done.returncode, b"unpack it" in done.stderr) == (2, True)
