@@ -98,6 +98,8 @@ def test_a_vector_of_every_operator_is_diagnosed_to_its_members():
         ("te_reduce_sum_5f1c_2__kernel0", "ReduceSum", None),
         ("add_custom_1", "add_custom", 1),
         (f"Add_{2**64}", "Add", None),
+        ("_Z10add_customPhS_S_", None, None),
+        ("Z10add_customPhS_S_", None, None),
         ("", None, None),
     ],
 )
@@ -191,8 +193,9 @@ def test_an_error_alone_is_still_a_fault_and_other_text_is_none():
         (ADD_LOG, "Ascend910B1", "Ascend910B1"),
         (ADD_LOG.replace("Add_FLOAT16_high_performance_3", "add_17_0__kernel0"), None, "one shape"),
         (ADD_LOG.replace("Add_", "Conv2D_"), None, '"header"'),
+        (ADD_LOG.replace("Add_", "_Z3add"), None, "This kernel is not covered"),
     ],
-    ids=["console", "nameless", "gap", "tail", "chip", "static", "uncovered"],
+    ids=["console", "nameless", "gap", "tail", "chip", "static", "uncovered", "mangled"],
 )
 def test_what_cannot_be_known_is_null_with_a_note(log, platform, words):
     fault = only_fault(log, platform)
@@ -309,3 +312,14 @@ def test_the_faults_of_a_log_are_limited(monkeypatch):
     monkeypatch.setattr(faults, "MAX_FAULTS", 2)
     log = "\n".join(fault_lines("Mine_0", bytes(8)) * 3)
     assert "/log: the log has more than 2 faults" in str(refusal(diagnose, log))
+
+
+def test_data_that_is_longer_than_the_struct_is_noted():
+    result = tile("RmsNorm", **(request := example("RmsNorm")))
+
+    def notes(data):
+        log = fault_log(kernel_of("RmsNorm", result.tiling_key), data, result.block_dim)
+        return only_fault(log, request["platform"])["notes"]
+
+    assert notes(result.tiling_data) == []
+    assert "ends 16 bytes before the data does" in notes(result.tiling_data + bytes(16))[0]

@@ -11,6 +11,8 @@ _MIXED = ("_mix_aic", "_mix_aiv")
 _STATIC = re.compile(r"_kernel[0-9]+$")
 _KEY = re.compile(r"_([0-9]{1,20})$")
 _HASH_OR_NUMBER = re.compile(r"[0-9].*|[0-9a-f]{16,}")
+# A C++ function that was launched directly is no operator's kernel.
+_MANGLED = re.compile(r"_?ZN?[0-9]")
 _MODE_WORDS = ("high", "super")
 
 
@@ -35,6 +37,8 @@ def read_kernel_name(name: str) -> Kernel:
 
 def _operator_of(stem: str) -> str | None:
     """A prebuilt binary starts with `AddRmsNorm_`, and a compiled one with `add_rms_norm_`."""
+    if _MANGLED.match(stem):
+        return None
     words = stem.removeprefix("te_").split("_")
     spelling = words[0] if words[0][:1].isupper() else "_".join(takewhile(_is_of_a_name, words))
     return (cann_operator(spelling) or spelling) if spelling.isidentifier() else None
