@@ -202,3 +202,10 @@ def test_the_parser_is_loaded_only_for_a_header():
 tiling_core.diagnose("fault kernel_name=Add_3,")
 assert not {"pcpp", "cxxheaderparser"} & sys.modules.keys()"""
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_tilers_class_is_not_taken_for_its_data():
+    header = """struct MineData { TopkTiling top; int rows; };
+    class MineTiler : public Base { void Tile() override; MineData data; };"""
+    mine = read_header(header, None).struct
+    assert (mine.name, mine.offsets) == ("MineData", {"top": 0, "rows": 112})

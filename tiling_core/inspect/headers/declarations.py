@@ -42,6 +42,7 @@ class Record:
     packing: int
     fields: list[tuple[cxx.Field, int]] = field(default_factory=list)
     plain: bool = True
+    is_virtual: bool = False
     obstacle: str = ""
 
 
@@ -122,6 +123,7 @@ class Declarations(NullVisitor):
         checkpoint()
         state.user_data.plain &= not (method.constructor or method.destructor)
         if method.virtual or method.override:
+            state.user_data.is_virtual = True
             state.user_data.obstacle = "has virtual functions, which tiling data cannot"
 
     def on_class_end(self, state: Any) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tiling_core.engines.cube.wire import TCUBE_TILING
 from tiling_core.engines.softmax import SOFTMAX_TILING
+from tiling_core.engines.top_k import TOP_K_TILING
 from tiling_core.inspect.headers.declarations import Declaration, Declarations, Path, Place, Record
 from tiling_core.inspect.headers.limits import unreadable
 from tiling_core.wire import scalars
@@ -19,7 +20,7 @@ _BUILT_IN: dict[str, Scalar | Struct] = {
     "float16_t": _HALF,
     **dict.fromkeys(("size_t", "uintptr_t"), scalars.UINT64),
     **dict.fromkeys(("ssize_t", "intptr_t", "ptrdiff_t"), scalars.INT64),
-    **{struct.name: struct for struct in (TCUBE_TILING, SOFTMAX_TILING)},
+    **{struct.name: struct for struct in (TCUBE_TILING, SOFTMAX_TILING, TOP_K_TILING)},
 }
 _BUILT_IN_SCOPES = {"", "std", "AscendC", "tiling", "optiling"}
 # The bytes of each word of C's integer types, the most telling first.

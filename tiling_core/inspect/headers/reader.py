@@ -87,9 +87,13 @@ def _named_structs(found: Declarations) -> dict[Path, Record]:
 
 
 def _outermost(structs: dict[Path, Record]) -> list[Path]:
-    """The toolkit's macros mark tiling data, so plain structs beside theirs are something else."""
+    """The toolkit's macros mark tiling data, so plain structs beside theirs are something else.
+
+    So is a class with virtual functions: that is the tiler, which holds its data as a member.
+    """
     marked = {path: record for path, record in structs.items() if is_defined_by_macros(record)}
-    candidates = marked or structs
+    data = {path: record for path, record in structs.items() if not record.is_virtual}
+    candidates = marked or data or structs
     held = {name for path, record in candidates.items() for name in _held(record) - {path[-1]}}
     return [path for path in candidates if path[-1] not in held] or [*candidates][:1]
 
