@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import check_single_element, read_axis, shape_fault
 from tiling_core.declare.scope import check_core_limits, check_ub_range, unbuilt
+from tiling_core.engines.shapes import shown
 from tiling_core.model.arith import KIB, runs
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.platforms import A2, A3
@@ -71,17 +72,6 @@ def check_list_length(length: int, pointer: str, name: str) -> None:
         raise unbuilt(pointer, f"{name} is a list of {length} tensors, above {MAX_TENSORS}")
 
 
-def decline_empty(tensor: Tensor) -> None:
-    """Call this after the rules: a request that breaks one is wrong, whether empty or not."""
-    if 0 in tensor.shape:
-        raise unbuilt(f"{tensor.pointer}/shape", f"{shown(tensor)} is empty")
-
-
-def shown(tensor: Tensor) -> str:
-    """Give "x [3, 4]"."""
-    return f"{tensor.name} {show_shape(tensor.shape)}"
-
-
 def axis_from_input(call: Call, name: str, tensor: Tensor, rank: int | None = None) -> int:
     """Read the input that names an axis of `tensor`, or one of `rank` axes if that is given."""
     check_single_element(call.inputs[name])
@@ -115,10 +105,10 @@ def check_output_count(call: Call, name: str, count: int) -> None:
         raise refuse(f"/outputs/{name}", message)
 
 
-def shapes_differ(given: Tensor, source: Tensor, rule: str = "have the same shape") -> list[Fault]:
+def shapes_differ(given: Tensor, source: Tensor) -> list[Fault]:
     """Blame both a given output and the input whose shape it must have."""
     message = f"{given.name} is {show_shape(given.shape)} and {source.name} is "
-    message += f"{show_shape(source.shape)}, but they must {rule}"
+    message += f"{show_shape(source.shape)}, but they must have the same shape"
     return [Fault(f"{tensor.pointer}/shape", message) for tensor in (given, source)]
 
 

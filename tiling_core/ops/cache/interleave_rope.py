@@ -23,6 +23,7 @@ from tiling_core.engines.rows import (
     fit_rows,
     in_passes,
 )
+from tiling_core.engines.shapes import check_copy_limits
 from tiling_core.model.arith import KIB, ceil_div, runs
 from tiling_core.model.errors import refusal
 from tiling_core.model.hardware import LEAST_WORKSPACE_BYTES
@@ -31,7 +32,6 @@ from tiling_core.model.tensors import show_shape
 from tiling_core.model.wording import counted, listed
 from tiling_core.ops.cache import GROUP
 from tiling_core.ops.cache._rope.rules import sin_faults
-from tiling_core.ops.cache._scope import check_scope
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT64
 from tiling_core.wire.structs import Member, Struct
@@ -60,7 +60,7 @@ class _Problem(NamedTuple):
 
 
 def _check(call: Call) -> tuple[_Problem, Inferred]:
-    check_scope(call)
+    check_copy_limits(call)
     x, cos = call.inputs["x"], call.inputs["cos"]
     faults = empty_faults(call, [x])
     if len(x.shape) != 4 or x.shape[-1] != _HEAD_SIZE:

@@ -1,12 +1,9 @@
-"""The limits of what is covered, and the rules on shapes, that these operators share."""
+"""The rules on shapes and attributes that these operators share."""
 
-import math
 from collections.abc import Mapping
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
-from tiling_core.declare.scope import check_ub_range, unbuilt
-from tiling_core.model.arith import KIB
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import quote
@@ -14,31 +11,9 @@ from tiling_core.model.wording import quote
 # In the order in which most keys number them.
 FLOATS = ("float32", "float16", "bfloat16")
 
-_LEAST_UB_BYTES, _MOST_UB_BYTES = 64 * KIB, 256 * KIB
-_SIDE_LIMIT, _ELEMENT_LIMIT = 2**30, 2**40
 
 # The shape and dtype of each output.
 Outputs = Mapping[str, tuple[Shape, str]]
-
-
-def check_limits(call: Call) -> None:
-    """Keep clear of where upstream's arithmetic can wrap."""
-    check_ub_range(call.platform, _LEAST_UB_BYTES, _MOST_UB_BYTES)
-    for tensor in call.inputs.values():
-        rows, length = math.prod(tensor.shape[:-1]), math.prod(tensor.shape[-1:])
-        if max(rows, length) >= _SIDE_LIMIT or rows * length >= _ELEMENT_LIMIT:
-            what = (
-                f"{tensor.name} {show_shape(tensor.shape)} reaches a limit: 2^30 rows, 2^30 "
-                "elements in a row, or 2^40 in all"
-            )
-            raise unbuilt(f"{tensor.pointer}/shape", what)
-
-
-def check_none_empty(call: Call) -> None:
-    for tensor in call.inputs.values():
-        if 0 in tensor.shape:
-            what = f"{tensor.name} {show_shape(tensor.shape)} is empty"
-            raise unbuilt(f"{tensor.pointer}/shape", what)
 
 
 def raise_any(*faults: Fault | None) -> None:

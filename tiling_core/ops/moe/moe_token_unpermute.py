@@ -20,6 +20,7 @@ from tiling_core.engines.rows import (
     leading_shares,
     spread_rows,
 )
+from tiling_core.engines.shapes import check_copy_limits, check_not_empty
 from tiling_core.model.arith import round_down, round_up
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.hardware import WORKSPACE_BYTES
@@ -27,14 +28,7 @@ from tiling_core.model.hazards import ATTR_IGNORED, WORK_NOT_COVERED
 from tiling_core.model.platforms import A2, A3, ASCEND_310P, KIRIN, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.moe import GROUP
-from tiling_core.ops.moe._rules import (
-    Outputs,
-    check_limits,
-    check_none_empty,
-    raise_any,
-    rank_fault,
-    weights_fault,
-)
+from tiling_core.ops.moe._rules import Outputs, raise_any, rank_fault, weights_fault
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT64
 from tiling_core.wire.structs import Member, Struct
@@ -104,8 +98,8 @@ _STRUCT = Struct(
 
 
 def _check(call: Call) -> tuple[Problem, Outputs]:
-    check_limits(call)
-    check_none_empty(call)
+    check_copy_limits(call)
+    check_not_empty(call.inputs.values())
     permuted, indexes = call.inputs["permuted_tokens"], call.inputs["sorted_indices"]
     probs = call.inputs.get("probs")
     raise_any(

@@ -5,7 +5,8 @@ from tiling_core.declare.examples import A5_PART, constant, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.recorded import any_axis, output_count
 from tiling_core.declare.signature import Attr, Port, Row, Signature
-from tiling_core.engines.movement import CLOSED, INDEX_DTYPES, axis_from_input, shown
+from tiling_core.engines.movement import CLOSED, INDEX_DTYPES, axis_from_input
+from tiling_core.engines.shapes import shown
 from tiling_core.model.errors import refuse
 from tiling_core.model.platforms import A5
 from tiling_core.ops.movement import GROUP

@@ -7,7 +7,8 @@ from tiling_core.declare.examples import A5_PART, request, tensor
 from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.signature import Port, Row, Signature
 from tiling_core.declare.template import Launch, Readback, Shares, Template
-from tiling_core.engines.movement import CLOSED, check_same_shape, check_scope, decline_empty
+from tiling_core.engines.movement import CLOSED, check_same_shape, check_scope
+from tiling_core.engines.shapes import check_not_empty
 from tiling_core.engines.split import Split, split_across_cores
 from tiling_core.model.arith import KIB, ceil_div, round_up, runs
 from tiling_core.model.dtypes import BYTES
@@ -59,7 +60,7 @@ def _check(call: Call) -> tuple[_Problem, Inferred]:
     check_scope(call)
     x = call.inputs["x"]
     check_same_shape(call.given_output, x)
-    decline_empty(x)
+    check_not_empty([x])
     return _Problem(x.elements, BYTES[x.dtype]), {"y": (x.shape, x.dtype)}
 
 

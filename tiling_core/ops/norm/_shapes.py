@@ -1,7 +1,6 @@
 """A norm sees its input as rows, each of which is the trailing axes. Rules on that view."""
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from tiling_core.declare.call import Call
@@ -57,12 +56,3 @@ def gamma_faults(gamma: Tensor, x: Tensor) -> list[Fault]:
     sample = f", such as {show_shape(x.shape[-1:])}" if x.shape else ""
     rule = f"be one or more trailing axes of {x.name} {show_shape(x.shape)}{sample}"
     return [shape_fault(gamma, rule)]
-
-
-def likeness_faults(model: Tensor, tensors: Iterable[Tensor | None]) -> list[Fault]:
-    """Each of the `tensors` that is present must have the shape of `model`."""
-    return [
-        shape_fault(tensor, f"have the shape of {model.name}, {show_shape(model.shape)}")
-        for tensor in tensors
-        if tensor and tensor.shape != model.shape
-    ]

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import check_rank_limit, empty_faults, read_axis
-from tiling_core.engines.movement import check_same_shape, shown
+from tiling_core.engines.movement import check_same_shape
+from tiling_core.engines.shapes import shown
 from tiling_core.model.arith import ceil_power_of_two
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refusal, refuse

@@ -10,6 +10,7 @@ from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.rows import Passes, in_passes
 from tiling_core.engines.swi_glu import SWI_GLU_STRUCT, SwiGluData
 from tiling_core.model.arith import ceil_div
+from tiling_core.model.dtypes import CODES
 from tiling_core.model.errors import refusal
 from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
@@ -25,8 +26,9 @@ from tiling_core.ops.activation._swi_glu.search import (
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.wires import Wire
 
-_DTYPE_CODES = {"float32": 0, "float16": 1, "bfloat16": 27}
-_KEYS = PlainKey({code: f"tiles of {dtype}" for dtype, code in _DTYPE_CODES.items()})
+_KEYS = PlainKey(
+    {CODES[dtype]: f"tiles of {dtype}" for dtype in ("float32", "float16", "bfloat16")}
+)
 WIRE = Wire(_KEYS, [SWI_GLU_STRUCT])
 
 _DRAWN_BANDS, _DRAWN_TILES_IN_A_BAND = 48, 128
@@ -60,7 +62,7 @@ def _plan(costs: Costs, plane: Plane, platform: Platform) -> _Plan:
 
 def _launch(plane: Plane, plan: _Plan) -> Launch:
     return Launch(
-        key=_KEYS.pack(_DTYPE_CODES[plane.dtype]),
+        key=_KEYS.pack(CODES[plane.dtype]),
         block_dim=plan.cores,
         workspaces=[WORKSPACE_BYTES],
         struct=SWI_GLU_STRUCT,
@@ -88,7 +90,7 @@ def _steps(plane: Plane, plan: _Plan) -> list[str]:
         search,
         f"That makes {counted(choice.tiles, 'tile')}, taken in turn by {plan.cores} of "
         f"{counted(plan.available, 'core')}.",
-        f"The key is {_DTYPE_CODES[plane.dtype]}, the code of {plane.dtype}.",
+        f"The key is {CODES[plane.dtype]}, the code of {plane.dtype}.",
     ]
 
 

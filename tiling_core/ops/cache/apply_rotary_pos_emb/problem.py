@@ -7,11 +7,11 @@ from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import empty_faults, shape_fault
 from tiling_core.declare.signature import Row
 from tiling_core.engines.named_axes import LAYOUTS, Expected, Layout, compare, rank_fault
+from tiling_core.engines.shapes import check_copy_limits
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import listed
 from tiling_core.ops.cache._rope.rules import FLOATS, sin_faults
-from tiling_core.ops.cache._scope import check_scope
 
 ROWS = [Row((dtype,) * 6) for dtype in FLOATS]
 
@@ -58,7 +58,7 @@ class Family(NamedTuple):
 
 
 def read_problem(call: Call, family: Family) -> tuple[Problem, Inferred]:
-    check_scope(call)
+    check_copy_limits(call)
     layout = _read_layout(call, family.layouts)
     query, key, cos = tensors = call.inputs["query"], call.inputs["key"], call.inputs["cos"]
     faults = empty_faults(call, tensors)

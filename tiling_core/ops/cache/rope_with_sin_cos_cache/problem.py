@@ -5,13 +5,13 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
+from tiling_core.engines.shapes import check_copy_limits, check_not_empty
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.hazards import SHAPE_MISMATCH
 from tiling_core.model.tensors import show_shape
 from tiling_core.model.wording import quote
-from tiling_core.ops.cache._scope import check_not_empty, check_scope
 
 # What the UB sets aside for each channel of the table's row.
 TABLE_BYTES_PER_CHANNEL = 40
@@ -71,7 +71,7 @@ def check(call: Call) -> tuple[Problem, Inferred]:
 
 
 def _check_tensor_scope(call: Call) -> None:
-    check_scope(call)
+    check_copy_limits(call)
     check_not_empty(call.inputs.values())
     query, table = call.inputs["queryIn"], call.inputs["cosSinCache"]
     for tensor in (query, call.inputs["keyIn"], table):

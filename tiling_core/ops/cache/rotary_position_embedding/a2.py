@@ -8,13 +8,13 @@ from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
 from tiling_core.declare.template import Figures, Launch, Template
 from tiling_core.engines.cube.wire import TCUBE_TILING
+from tiling_core.engines.shapes import check_copy_limits, check_not_empty
 from tiling_core.model.errors import Fault
 from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import ATTR_IGNORED, WORK_NOT_COVERED, Hazard
 from tiling_core.model.platforms import A2, A3
 from tiling_core.model.tensors import show_shape
 from tiling_core.ops.cache._rope.rules import HALF, INTERLEAVE
-from tiling_core.ops.cache._scope import check_not_empty, check_scope
 from tiling_core.ops.cache.rotary_position_embedding import halves, interleaved
 from tiling_core.ops.cache.rotary_position_embedding.problem import (
     PAIRINGS,
@@ -44,7 +44,7 @@ def _faults(call: Call) -> list[Fault]:
 
 
 def _check(call: Call) -> tuple[Problem, Inferred]:
-    check_scope(call)
+    check_copy_limits(call)
     if rotate := call.inputs.get("rotate"):
         raise unbuilt(rotate.pointer, "with rotate, A2 and A3 rotate by a matrix product")
     check_not_empty(call.inputs.values())

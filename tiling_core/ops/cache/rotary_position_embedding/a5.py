@@ -17,6 +17,7 @@ from tiling_core.engines.rows import (
     in_passes,
     remainder_shares,
 )
+from tiling_core.engines.shapes import check_copy_limits
 from tiling_core.model.arith import runs
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault
@@ -26,7 +27,6 @@ from tiling_core.model.wording import counted
 from tiling_core.ops.cache._rope import core_grid, register
 from tiling_core.ops.cache._rope.register import Arrangement, Axes, Problem, template_for
 from tiling_core.ops.cache._rope.rules import a5_head_faults, output_faults
-from tiling_core.ops.cache._scope import check_scope
 from tiling_core.ops.cache.rotary_position_embedding import problem as general
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT64
@@ -47,7 +47,7 @@ def _faults(call: Call) -> list[Fault]:
 
 
 def _check(call: Call) -> tuple[Problem, Inferred]:
-    check_scope(call)
+    check_copy_limits(call)
     given = general.read_problem(call, _faults)
     problem = Problem(
         axes=_name_axes(given),

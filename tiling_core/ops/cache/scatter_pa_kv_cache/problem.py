@@ -9,13 +9,13 @@ from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
 from tiling_core.declare.signature import Row
 from tiling_core.engines.named_axes import LAYOUTS, Layout, rank_fault
+from tiling_core.engines.shapes import check_copy_limits, check_not_empty
 from tiling_core.model.dtypes import BITS, BYTES
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import A5
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import counted, listed, quote
-from tiling_core.ops.cache._scope import check_not_empty, check_scope
 
 INDEX_DTYPES = ("int32", "int64")
 
@@ -70,7 +70,7 @@ def read_problem(
 ) -> tuple[Problem, Inferred]:
     """`family_faults` may count on the tensors' ranks."""
     mode, inputs = _read_mode(call), call.inputs
-    check_scope(call)
+    check_copy_limits(call)
     check_not_empty(inputs.values())
     key, key_cache, value, value_cache = (
         inputs["key"], inputs["key_cache"], inputs["value"], inputs["value_cache"]

@@ -5,13 +5,12 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
+from tiling_core.engines.shapes import check_copy_limits, check_not_empty
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault
 from tiling_core.model.wording import quote
 from tiling_core.ops.moe._rules import (
     Outputs,
-    check_limits,
-    check_none_empty,
     exact_fault,
     output_fault,
     raise_any,
@@ -71,8 +70,8 @@ def check(call: Call) -> tuple[Problem, Outputs]:
 
 
 def _check_scope(call: Call) -> None:
-    check_limits(call)
-    check_none_empty(call)
+    check_copy_limits(call)
+    check_not_empty(call.inputs.values())
     for name in SPECIAL_INPUTS:
         if name in call.inputs:
             raise unbuilt(f"/inputs/{name}", f"{name} is given, for copy or constant experts")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
+from tiling_core.engines.shapes import check_copy_limits, check_not_empty
 from tiling_core.engines.sort import SORT_RUN
 from tiling_core.model.arith import round_up
 from tiling_core.model.errors import Fault
@@ -11,8 +12,6 @@ from tiling_core.model.platforms import A5
 from tiling_core.ops.moe._rules import (
     Outputs,
     attr_fault,
-    check_limits,
-    check_none_empty,
     exact_fault,
     output_fault,
     raise_any,
@@ -57,8 +56,8 @@ class Problem(NamedTuple):
 
 
 def check(call: Call) -> tuple[Problem, Outputs]:
-    check_limits(call)
-    check_none_empty(call)
+    check_copy_limits(call)
+    check_not_empty(call.inputs.values())
     x, attrs = call.inputs["x"], call.attrs
     raise_any(rank_fault(x, "tokens", "experts"))
     tokens, experts = x.shape

@@ -6,19 +6,13 @@ from tiling_core.declare.call import Call
 from tiling_core.declare.rules import empty_faults, shape_fault
 from tiling_core.declare.signature import Row
 from tiling_core.engines.rows import padded_length
+from tiling_core.engines.shapes import check_copy_limits
 from tiling_core.engines.sort import SORT_RUN
 from tiling_core.model.arith import round_up
 from tiling_core.model.errors import Fault
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import counted
-from tiling_core.ops.moe._rules import (
-    FLOATS,
-    Outputs,
-    check_limits,
-    exact_fault,
-    raise_any,
-    range_fault,
-)
+from tiling_core.ops.moe._rules import FLOATS, Outputs, exact_fault, raise_any, range_fault
 
 ROWS = [Row((dtype, "bool", dtype, "int32", "int32")) for dtype in FLOATS]
 _MOST_KEPT = 1024
@@ -44,7 +38,7 @@ class Problem(NamedTuple):
 
 
 def check(call: Call) -> tuple[Problem, Outputs]:
-    check_limits(call)
+    check_copy_limits(call)
     x, kept = call.inputs["x"], call.attrs["k"]
     rule = "have rank 2 or 3: [tokens, experts] or [batch, tokens, experts]"
     raise_any(None if len(x.shape) in (2, 3) else shape_fault(x, rule), *empty_faults(call, [x]))

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
+from tiling_core.engines.shapes import check_copy_limits, shown
 from tiling_core.model.arith import KIB
 from tiling_core.model.errors import Fault
 from tiling_core.model.hazards import OUTPUT_DIFFERS
 from tiling_core.model.platforms import A5
-from tiling_core.model.tensors import Tensor, show_shape
+from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import listed
 from tiling_core.ops.moe._rules import (
     FLOATS,
     Outputs,
     attr_fault,
-    check_limits,
     exact_fault,
     output_fault,
     raise_any,
@@ -101,7 +101,7 @@ def _read(call: Call) -> Problem:
 
 
 def _check_scope(call: Call) -> None:
-    check_limits(call)
+    check_copy_limits(call)
     if call.attrs["drop_pad_mode"]:
         raise unbuilt("/attrs/drop_pad_mode", "drop_pad_mode is 1, a capacity for each expert")
     if _is_a5(call) and call.attrs["quant_mode"] in _UNBUILT_A5_QUANT_MODES:
@@ -122,7 +122,7 @@ def _check_size(call: Call, problem: Problem) -> None:
     if not problem.is_empty:
         return
     empty = problem.x if problem.hidden == 0 else call.inputs["expert_idx"]
-    what = f"{empty.name} {show_shape(empty.shape)} is empty"
+    what = f"{shown(empty)} is empty"
     if not _is_a5(call) and problem.tokens:
         raise unbuilt(f"{empty.pointer}/shape", f"{what}, though it has tokens")
     if 0 < call.attrs["active_num"] < problem.pairs:

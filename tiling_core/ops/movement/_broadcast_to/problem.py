@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import empty_faults, shape_fault
-from tiling_core.engines.movement import check_inferred, integers_from_input, shown
+from tiling_core.engines.movement import check_inferred, integers_from_input
+from tiling_core.engines.shapes import shown
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.tensors import Shape, Tensor, show_shape

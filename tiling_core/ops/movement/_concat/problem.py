@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from tiling_core.declare.call import Inferred
 from tiling_core.declare.rules import shape_fault
-from tiling_core.engines.movement import check_inferred, shown
+from tiling_core.engines.movement import check_inferred
+from tiling_core.engines.shapes import shown
 from tiling_core.model.dtypes import BITS, BYTES
 from tiling_core.model.errors import MAX_ERRORS, Fault, refusal, refuse
 from tiling_core.model.hardware import BLOCK_BYTES

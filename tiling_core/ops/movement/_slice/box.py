@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tiling_core.engines.movement import shown
+from tiling_core.engines.shapes import shown
 from tiling_core.model.errors import refuse
 from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.tensors import Shape, Tensor, show_shape

@@ -12,8 +12,8 @@ from tiling_core.engines.movement import (
     check_list_length,
     check_output_count,
     check_scope,
-    decline_empty,
 )
+from tiling_core.engines.shapes import check_not_empty
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
 from tiling_core.model.hardware import BLOCK_BYTES
@@ -97,7 +97,7 @@ def read_count(call: Call, name: str) -> int:
 
 def check_outputs(call: Call, name: str) -> None:
     """Once the rules hold, check the outputs against the attribute that counts them."""
-    decline_empty(call.inputs["x"])
+    check_not_empty([call.inputs["x"]])
     check_list_length(call.attrs[name], f"/attrs/{name}", "y")
     check_output_count(call, "y", call.attrs[name])
 

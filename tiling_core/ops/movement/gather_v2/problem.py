@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.scope import unbuilt
-from tiling_core.engines.movement import axis_from_input, check_inferred, check_scope, shown
+from tiling_core.engines.movement import axis_from_input, check_inferred, check_scope
+from tiling_core.engines.shapes import shown
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
 from tiling_core.model.tensors import Shape, Tensor, show_shape

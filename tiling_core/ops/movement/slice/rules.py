@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
-from tiling_core.engines.movement import check_scope, shown
+from tiling_core.engines.movement import check_scope
+from tiling_core.engines.shapes import shown
 from tiling_core.model.dtypes import BITS, BYTES
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.tensors import Tensor

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
-from tiling_core.engines.movement import shown
+from tiling_core.engines.shapes import shown
 from tiling_core.model.arith import unsigned
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.tensors import Shape, Tensor, show_shape

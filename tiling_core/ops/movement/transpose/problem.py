@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import check_rank_limit, empty_faults, read_axis, shape_fault
-from tiling_core.engines.movement import check_scope, integers_from_input, shown
+from tiling_core.engines.movement import check_scope, integers_from_input
+from tiling_core.engines.shapes import shown
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refusal, refuse
 from tiling_core.model.hardware import BLOCK_BYTES

@@ -5,12 +5,13 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
+from tiling_core.engines.shapes import likeness_faults
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL
 from tiling_core.model.platforms import A5
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.ops.norm._rms.problem import Problem, input_faults, make_problem
-from tiling_core.ops.norm._shapes import as_matrix, gamma_faults, likeness_faults, statistic_shape
+from tiling_core.ops.norm._shapes import as_matrix, gamma_faults, statistic_shape
 
 # What each form adds to the key.
 ALL_OUTPUTS, WITHOUT_RSTD, RESULT_ONLY = 0, 100, 1000

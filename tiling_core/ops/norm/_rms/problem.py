@@ -5,6 +5,7 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import empty_faults, shape_fault
 from tiling_core.declare.signature import Attr, Port, Signature
+from tiling_core.engines.shapes import likeness_faults
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.platforms import A2, A3, Platform
@@ -13,7 +14,6 @@ from tiling_core.ops.norm._shapes import (
     Matrix,
     as_matrix,
     gamma_faults,
-    likeness_faults,
     rank_faults,
     statistic_shape,
 )

@@ -12,7 +12,7 @@ from tiling_core.engines.rows import (
     describe_passes,
     describe_spread,
     fit_rows,
-    in_passes,
+    in_capped_passes,
     leading_shares,
     spread_rows,
 )
@@ -88,10 +88,6 @@ class _Plan(NamedTuple):
     capacity: int
 
 
-def _run(rows: int, fit: int) -> Passes:
-    return in_passes(rows, min(rows, fit))
-
-
 def _plan(problem: Problem, platform: Platform) -> _Plan | Declined:
     x, room = problem.x, platform.ub_bytes - _RESERVED
     spread = spread_rows(x.rows, platform.aiv_cores)
@@ -105,7 +101,7 @@ def _plan(problem: Problem, platform: Platform) -> _Plan | Declined:
     if x.padded <= _TINY_ROW:
         fit = fit._replace(rows=round_down(fit.rows, _TINY_ROWS_GRANULE))
     base = _SINGLE_KEY if x.length == 1 else _SHORT_KEY if x.length <= _SHORT_ROW else _LONG_KEY
-    run = _run(spread.most, fit.rows)
+    run = in_capped_passes(spread.most, fit.rows)
     return _Plan(
         key=base + DIGITS[problem.parameter_dtype],
         cores=spread.cores,
@@ -113,7 +109,7 @@ def _plan(problem: Problem, platform: Platform) -> _Plan | Declined:
         fit=fit,
         run=run,
         other_cores=spread.cores - spread.fullest,
-        other_run=_run(spread.least, fit.rows) if spread.longer else NO_PASSES,
+        other_run=in_capped_passes(spread.least, fit.rows) if spread.longer else NO_PASSES,
         tile=run.each * x.padded,
         capacity=fit.rows * x.padded,
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import empty_faults, shape_fault
 from tiling_core.declare.scope import unbuilt
+from tiling_core.engines.shapes import likeness_faults
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.formats import ND
 from tiling_core.model.platforms import A5
@@ -14,7 +15,6 @@ from tiling_core.ops.norm._shapes import (
     Matrix,
     as_matrix,
     gamma_faults,
-    likeness_faults,
     rank_faults,
     statistic_shape,
 )

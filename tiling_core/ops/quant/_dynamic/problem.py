@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.engines.rows import check_row_limits, describe_rows, padded_length
+from tiling_core.engines.shapes import likeness_faults
 from tiling_core.model.arith import f32
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refusal
@@ -150,8 +151,7 @@ def _output_faults(call: Call, problem: Problem, inferred_scales: Shape) -> Iter
             )
             yield Fault("/attrs/quant_mode", message, [PER_TOKEN])
         return
-    if call.outputs["y"].shape != problem.shape:
-        yield shape_fault(call.outputs["y"], f"have the shape of x, {show_shape(problem.shape)}")
+    yield from likeness_faults(call.inputs["x"], [call.outputs["y"]])
     checks_offset = problem.has_offset and call.platform.family == A5
     for name in ("scale", "offset") if checks_offset else ("scale",):
         if call.outputs[name].shape != scales:

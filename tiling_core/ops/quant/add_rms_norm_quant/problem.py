@@ -8,6 +8,7 @@ from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
 from tiling_core.engines.rows import check_row_limits, describe_rows, reciprocal
+from tiling_core.engines.shapes import check_not_empty, likeness_faults
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.hazards import INPUT_IGNORED, SHAPE_MISMATCH
@@ -15,7 +16,6 @@ from tiling_core.model.platforms import A5
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import listed
 from tiling_core.ops.quant._dtypes import result_dtype
-from tiling_core.ops.quant._empty import check_not_empty
 
 _MOST_AXES = 8
 
@@ -110,12 +110,6 @@ def _shape_faults(call: Call, x: Tensor, gamma: Tensor) -> Iterator[Fault]:
         rule = f"have the element count and the last axis of gamma {show_shape(gamma.shape)}"
         yield shape_fault(scales, rule)
     second = outputs.get("y2") if "scales2" in inputs else None
-    yield from _unlike(x, inputs["x2"], outputs.get("y1"), second, outputs.get("x"))
-    yield from _unlike(gamma, inputs.get("beta"))
-    yield from _unlike(scales, *map(inputs.get, ("scales2", "zero_points1", "zero_points2")))
-
-
-def _unlike(model: Tensor, *tensors: Tensor | None) -> Iterator[Fault]:
-    for tensor in tensors:
-        if tensor and tensor.shape != model.shape:
-            yield shape_fault(tensor, f"have the shape of {model.name}, {show_shape(model.shape)}")
+    yield from likeness_faults(x, [inputs["x2"], outputs.get("y1"), second, outputs.get("x")])
+    yield from likeness_faults(gamma, [inputs.get("beta")])
+    yield from likeness_faults(scales, map(inputs.get, ("scales2", "zero_points1", "zero_points2")))

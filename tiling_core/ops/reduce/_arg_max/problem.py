@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 from tiling_core.declare.call import Call
-from tiling_core.engines.movement import INDEX_DTYPES, decline_empty
+from tiling_core.engines.movement import INDEX_DTYPES
+from tiling_core.engines.shapes import check_not_empty
 from tiling_core.model.arith import round_down
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
@@ -79,7 +80,7 @@ class Problem(NamedTuple):
 
 def read_problem(call: Call, axis: int, index_dtype: str) -> Problem:
     x = call.inputs["x"]
-    decline_empty(x)
+    check_not_empty([x])
     shape, is_integer, is_widened = x.shape or (1,), x.dtype in INDEX_DTYPES, x.dtype == "bfloat16"
     is_mixed = is_integer and x.dtype != index_dtype
     return Problem(

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
+from tiling_core.engines.shapes import check_not_empty
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.hazards import ATTR_IGNORED, INPUT_IGNORED, WarningItem
 from tiling_core.model.platforms import A5
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.ops.quant._dtypes import result_dtype
-from tiling_core.ops.quant._empty import check_not_empty
 from tiling_core.ops.quant.dequant_swiglu_quant.problem import (
     DEQUANTISERS,
     Problem,

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import empty_faults, shape_fault
+from tiling_core.engines.shapes import check_not_empty
 from tiling_core.model.dtypes import CODES
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import listed, quote
 from tiling_core.ops.quant._dtypes import FLOAT8S, result_dtype, spell_codes
-from tiling_core.ops.quant._empty import check_not_empty
 from tiling_core.ops.quant.dequant_swiglu_quant.problem import (
     DEQUANTISERS,
     Problem,
