@@ -4,7 +4,7 @@
 export const fold = (text) =>
   (text ?? "")
     .toLowerCase()
-    .replace(/[^a-z0-9]/g, "")
+    .replace(/[^\p{L}\d]/gu, "")
     .replaceAll("attention", "attn");
 
 /**

@@ -85,6 +85,7 @@ const open = reporting(async () => {
 
 /** @param {KeyboardEvent} event */
 const steer = (event) => {
+  if (event.isComposing) return;
   const move = MOVES.get(event.key);
   if (move) activate(active + move);
   else if (event.key === "Enter") entries[active]?.click();
@@ -99,7 +100,10 @@ export const startPicker = () => {
   search.addEventListener("keydown", steer);
   dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
   addEventListener("keydown", (event) => {
-    if (event.key !== "/" || document.querySelector("dialog[open], input:focus, textarea:focus"))
+    if (
+      event.key !== "/" ||
+      document.querySelector("dialog[open], main :is(input, textarea):focus")
+    )
       return;
     event.preventDefault();
     open();
