@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tiling_core.declare.grid import Grid, GridRow, sample
 from tiling_core.declare.template import Shares
+from tiling_core.engines.rows import spread_rows
 from tiling_core.model.arith import ceil_div, cut, last_piece
 from tiling_core.model.wording import counted
 
@@ -13,8 +14,7 @@ _SHOWN_ROWS, _SHOWN_COLUMNS = 64, 128
 
 def deal(count: int, cores: int) -> list[int]:
     """Give each core's number of units: 10 units, 4 cores -> 3 3 2 2."""
-    each, more = divmod(count, cores) if cores else (0, 0)
-    return [each + 1] * more + [each] * (cores - more)
+    return spread_rows(count, cores).shares if cores else []
 
 
 def dealt_shares(count: int, cores: int, unit: str = "blocks") -> Shares:

@@ -1,4 +1,4 @@
-"""What the operators that move data share, with softmax and arg-max: scope, rules and dealing.
+"""What the operators that move data share, with softmax and arg-max: their scope and rules.
 
 An operator's check starts with `check_scope`. A required input, the dtype rows, plain formats and
 the usual storage have been seen to by then.
@@ -6,11 +6,11 @@ the usual storage have been seen to by then.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import check_single_element, read_axis, shape_fault
 from tiling_core.declare.scope import check_core_limits, check_ub_range, unbuilt
+from tiling_core.engines.rows import Spread
 from tiling_core.engines.shapes import shown
 from tiling_core.model.arith import KIB, runs
 from tiling_core.model.errors import Fault, refusal, refuse
@@ -124,34 +124,13 @@ def in_runs(count: int, per_core: int) -> list[int]:
     return runs(whole + 1, per_core, rest) if rest else [per_core] * whole
 
 
-class Deal(NamedTuple):
-    """`cores` cores get `each` units, and the first `extra` of them one more."""
-
-    cores: int
-    each: int
-    extra: int
-
-    @property
-    def most(self) -> int:
-        return self.each + 1 if self.extra else self.each
-
-    @property
-    def shares(self) -> list[int]:
-        return [self.each + 1] * self.extra + [self.each] * (self.cores - self.extra)
-
-
-def deal(count: int, cores: int) -> Deal:
-    """Deal units like cards: 10 to 4 cores -> 3 3 2 2."""
-    return Deal(cores, *divmod(count, cores))
-
-
-def describe_deal(dealt: Deal, unit: str, taker: str = "core") -> str:
+def spread_clause(spread: Spread, unit: str, taker: str = "core") -> str:
     """Give "10 tiles are dealt to 4 cores: 3 each to the first 2, and 2 to the rest"."""
-    count = dealt.cores * dealt.each + dealt.extra
-    if dealt.cores == 1:
-        return f"one {taker} takes the {counted(count, unit)}"
-    verb = "is" if count == 1 else "are"
-    start = f"{counted(count, unit)} {verb} dealt to {counted(dealt.cores, taker)}"
-    if not dealt.extra:
-        return f"{start}, {dealt.each} each"
-    return f"{start}: {dealt.most} each to the first {dealt.extra}, and {dealt.each} to the rest"
+    cores, least, longer = spread
+    if cores == 1:
+        return f"one {taker} takes the {counted(spread.rows, unit)}"
+    verb = "is" if spread.rows == 1 else "are"
+    start = f"{counted(spread.rows, unit)} {verb} dealt to {counted(cores, taker)}"
+    if not longer:
+        return f"{start}, {least} each"
+    return f"{start}: {spread.most} each to the first {longer}, and {least} to the rest"

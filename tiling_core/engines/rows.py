@@ -2,7 +2,7 @@
 
 A tiler picks `deal_rows` or `spread_rows`, works out how many rows fit, and cuts each core's share
 with `in_passes`. The `describe_` functions say those decisions, and the `_shares` ones read them
-back from a struct's members.
+back from a struct's members. A "row" is any unit that a core takes whole, such as a tile.
 """
 
 from bisect import bisect_right
@@ -75,12 +75,15 @@ def deal_runs(rows: int, available: int, per_core: int) -> Deal:
 
 
 class Spread(NamedTuple):
-    """Each of the `cores` takes `least` of the `rows`, and the first `longer` take one more."""
+    """Each of the `cores` takes `least` rows, and the first `longer` take one more."""
 
-    rows: int
     cores: int
     least: int
     longer: int
+
+    @property
+    def rows(self) -> int:
+        return self.cores * self.least + self.longer
 
     @property
     def most(self) -> int:
@@ -91,10 +94,14 @@ class Spread(NamedTuple):
         """How many cores take `most`."""
         return self.longer or self.cores
 
+    @property
+    def shares(self) -> list[int]:
+        return [self.least + 1] * self.longer + [self.least] * (self.cores - self.longer)
+
 
 def spread_rows(rows: int, cores: int) -> Spread:
     """Share rows as evenly as can be: 100 over 48 -> 4 cores of 3, and 44 of 2."""
-    return Spread(rows, cores, *divmod(rows, cores))
+    return Spread(cores, rows // cores, rows % cores)
 
 
 class Passes(NamedTuple):
@@ -225,5 +232,4 @@ def leading_shares(
 
 def spread_shares(total: int, cores: int, rows: int) -> Shares:
     """Read a `Spread` back where the kernel itself divides the struct's `rows`."""
-    spread = spread_rows(rows, cores)
-    return leading_shares(total, cores, spread.longer, spread.most, spread.least)
+    return Shares(spread_rows(rows, cores).shares, total, "rows")

@@ -5,7 +5,8 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
-from tiling_core.engines.movement import deal, describe_deal
+from tiling_core.engines.movement import spread_clause
+from tiling_core.engines.rows import spread_rows
 from tiling_core.model.arith import KIB, ceil_div
 from tiling_core.model.errors import refuse
 from tiling_core.model.hardware import BLOCK_BYTES, WORKSPACE_BYTES
@@ -94,7 +95,7 @@ def _launch(problem: Problem, plan: _Plan) -> Launch:
 
 
 def _steps(problem: Problem, plan: _Plan) -> list[str]:
-    dealt = describe_deal(deal(problem.tensors, plan.cores), "tensor")
+    dealt = spread_clause(spread_rows(problem.tensors, plan.cores), "tensor")
     return [
         describe(problem),
         f"The rows of {problem.unaligned} of them are not whole blocks of {BLOCK_BYTES} bytes, so "

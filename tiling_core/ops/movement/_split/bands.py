@@ -6,7 +6,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Readback, Shares, Template
-from tiling_core.engines.movement import MAX_CORES, deal, describe_deal
+from tiling_core.engines.movement import MAX_CORES, spread_clause
+from tiling_core.engines.rows import spread_rows
 from tiling_core.model.arith import KIB, ceil_div
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -40,8 +41,8 @@ class _Copies(NamedTuple):
 
 
 def _bands_of(length: int, number: int) -> Side:
-    dealt = deal(length, number)
-    return Side(length, number, size=dealt.most, short=dealt.each, full=dealt.extra or number)
+    dealt = spread_rows(length, number)
+    return Side(length, number, size=dealt.most, short=dealt.least, full=dealt.fullest)
 
 
 def _lengths(number: int, size: int, short: int, full: int) -> list[int]:
@@ -65,7 +66,7 @@ def _plan_grid(problem: Problem, platform: Platform) -> Cuts:
     down, across = _grid_of_cores(problem, platform)
     rows, columns = _bands_of(problem.rows, down), _bands_of(problem.columns, across)
     output_ends = [*accumulate(problem.widths)]
-    band_ends = [*accumulate(deal(problem.columns, across).shares)]
+    band_ends = [*accumulate(spread_rows(problem.columns, across).shares)]
     copies = _count_copies(problem, rows, strips_between(output_ends, band_ends))
     share = _threshold(problem).share
     is_straight = (
@@ -139,7 +140,7 @@ def _spans(output_ends: Sequence[int], band_ends: Sequence[int], row_bands: int)
 
 
 def _one_output_steps(problem: Problem, cuts: Cuts) -> list[str]:
-    dealt = describe_deal(deal(problem.elements, cuts.cores), "element")
+    dealt = spread_clause(spread_rows(problem.elements, cuts.cores), "element")
     return [
         describe(problem),
         f"Only output {problem.sizes.filled_index} has elements, so it is a flat copy of x: key "
@@ -149,7 +150,10 @@ def _one_output_steps(problem: Problem, cuts: Cuts) -> list[str]:
 
 
 def _grid_steps(problem: Problem, cuts: Cuts) -> list[str]:
-    rows, columns = deal(problem.rows, cuts.rows.number), deal(problem.columns, cuts.columns.number)
+    rows, columns = (
+        spread_rows(problem.rows, cuts.rows.number),
+        spread_rows(problem.columns, cuts.columns.number),
+    )
     strips = strips_between(accumulate(problem.widths), accumulate(columns.shares))
     copies, threshold = _count_copies(problem, cuts.rows, strips), _threshold(problem)
     method = "copy straight" if cuts.key == wire.GRID_COPY_KEY else "take their tiles apart in UB"
@@ -157,8 +161,8 @@ def _grid_steps(problem: Problem, cuts: Cuts) -> list[str]:
         describe(problem),
         f"A core is worth starting for {_BYTES_PER_CORE // KIB} KiB. The most even grid is "
         f"{rows.cores} by {columns.cores}, so block dim is {cuts.cores}.",
-        f"Down the grid, {describe_deal(rows, 'row', 'band')}. Across it, "
-        f"{describe_deal(columns, 'column', 'band')}.",
+        f"Down the grid, {spread_clause(rows, 'row', 'band')}. Across it, "
+        f"{spread_clause(columns, 'column', 'band')}.",
         f"Outputs and bands cut the columns into {counted(copies.strips, 'strip')}, with "
         f"{copies.wide_strips} wider than {_WIDE_STRIP_BYTES} bytes; of the {copies.copies} "
         f"copies that they make, {copies.large_copies} would be above "

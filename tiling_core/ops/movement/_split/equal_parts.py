@@ -3,7 +3,8 @@
 import math
 
 from tiling_core.declare.template import Declined, Readback, Shares, Template
-from tiling_core.engines.movement import Deal, deal, describe_deal
+from tiling_core.engines.movement import spread_clause
+from tiling_core.engines.rows import Spread, spread_rows
 from tiling_core.model.arith import ceil_div, cut, round_down, round_up
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -40,7 +41,7 @@ def _plan(problem: Problem, platform: Platform) -> Cuts | Declined:
         rows=rows,
         columns=columns,
         outputs=outputs,
-        tiles=deal(tiles, cores),
+        tiles=spread_rows(tiles, cores),
     )
 
 
@@ -85,7 +86,7 @@ def _steps(problem: Problem, cuts: Cuts) -> list[str]:
         f"{counted(outputs.size, 'output')} by {counted(columns.size, 'column')}. That makes "
         f"{counted(rows.number, 'tile')} down the rows, {outputs.number} across the outputs and "
         f"{columns.number} across an output's columns.",
-        f"Block dim is {cuts.cores}, and {describe_deal(cuts.tiles, 'tile')}.",
+        f"Block dim is {cuts.cores}, and {spread_clause(cuts.tiles, 'tile')}.",
     ]
 
 
@@ -96,7 +97,7 @@ def _shares(problem: Problem, tiling: Readback) -> Shares:
         * ceil_div(problem.outputs, members["gUBFactor"])
         * ceil_div(problem.columns // problem.outputs, members["nBlockFactor"])
     )
-    dealt = Deal(members["realCoreNum"], members["blockFactor"], members["blockFactorTail"])
+    dealt = Spread(members["realCoreNum"], members["blockFactor"], members["blockFactorTail"])
     return Shares(dealt.shares, tiles, "tiles")
 
 

@@ -5,7 +5,8 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
-from tiling_core.engines.movement import deal, describe_deal
+from tiling_core.engines.movement import spread_clause
+from tiling_core.engines.rows import spread_rows
 from tiling_core.model.arith import KIB, ceil_div
 from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
@@ -109,7 +110,7 @@ def _steps(problem: Problem, plan: _Plan) -> list[str]:
             f"so each output's columns are cut among {plan.cores // problem.outputs} cores"
         )
     else:
-        dealt = describe_deal(deal(problem.outputs, plan.cores), "output")
+        dealt = spread_clause(spread_rows(problem.outputs, plan.cores), "output")
         sharing = f"A core fills whole outputs, and {dealt}"
     return [
         describe(problem),

@@ -6,7 +6,8 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from tiling_core.declare.template import Figures, Launch
-from tiling_core.engines.movement import MAX_CORES, Deal
+from tiling_core.engines.movement import MAX_CORES
+from tiling_core.engines.rows import Spread
 from tiling_core.model.arith import round_up
 from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.movement._matrix import NO_PIECES, Pieces
@@ -31,7 +32,7 @@ _KEY = PlainKey(
         ONE_OUTPUT_KEY: "one output takes everything, as a flat copy",
     }
 )
-_NO_DEAL = Deal(0, 0, 0)
+_NO_SPREAD = Spread(0, 0, 0)
 
 
 class Side(NamedTuple):
@@ -69,7 +70,7 @@ class Cuts:
     rows: Side
     columns: Side
     outputs: Pieces = NO_PIECES
-    tiles: Deal = _NO_DEAL
+    tiles: Spread = _NO_SPREAD
     inner: int = 0
     spans: Spans = _NO_SPANS
 
@@ -115,8 +116,8 @@ _STRUCT = Struct(
     ),
     Member(INT64, "nBlockCount", "bands or tiles across the columns", "plan.columns.number"),
     Member(INT64, "realCoreNum", "cores launched", "plan.cores"),
-    Member(INT64, "blockFactor", "tiles on every core", "plan.tiles.each"),
-    Member(INT64, "blockFactorTail", "cores with one tile more", "plan.tiles.extra"),
+    Member(INT64, "blockFactor", "tiles on every core", "plan.tiles.least"),
+    Member(INT64, "blockFactorTail", "cores with one tile more", "plan.tiles.longer"),
     Member(INT64, "nSize", "columns; for equal parts, of one output", "plan.columns.length"),
     _padded("nSize", "plan.columns.length"),
     Member(

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
-from tiling_core.engines.movement import Deal, deal, describe_deal
-from tiling_core.engines.rows import dealt_shares
+from tiling_core.engines.movement import spread_clause
+from tiling_core.engines.rows import Spread, dealt_shares, spread_rows
 from tiling_core.engines.split import Split, describe_split, split_across_cores
 from tiling_core.model.arith import KIB, ceil_div
 from tiling_core.model.platforms import Platform
@@ -97,10 +97,10 @@ def _plan_one_table(problem: Problem, platform: Platform) -> _Plan | Declined:
 
 
 def _row_steps(problem: Problem, plan: _Plan) -> list[str]:
-    dealt = deal(problem.output_rows, plan.cores)
+    dealt = spread_rows(problem.output_rows, plan.cores)
     return [
         describe(problem),
-        f"Block dim is {plan.cores}, and {describe_deal(dealt, 'output row')}.",
+        f"Block dim is {plan.cores}, and {spread_clause(dealt, 'output row')}.",
         f"Indexes take {plan.index_buffer_bytes} bytes of the UB, and each of two buffers for rows "
         f"holds {plan.buffer_words} words.",
     ]
@@ -112,7 +112,7 @@ def _row_shares(problem: Problem, tiling: Readback) -> Shares:
         each, extra = members["blockFactor"], members["tailBlockFactor"]
     else:
         each, extra = members["perCoreElements"], members["lastCoreElements"]
-    return Shares(Deal(members["needCoreNum"], each, extra).shares, problem.output_rows, "rows")
+    return Shares(Spread(members["needCoreNum"], each, extra).shares, problem.output_rows, "rows")
 
 
 def _is_wide(problem: Problem) -> bool:

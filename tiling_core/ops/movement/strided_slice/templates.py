@@ -1,7 +1,7 @@
 """Which kind of copy StridedSlice takes, and the one that is its own: threads."""
 
 from tiling_core.declare.template import Launch, Readback, Shares, Template
-from tiling_core.engines.movement import deal
+from tiling_core.engines.rows import spread_rows
 from tiling_core.model.arith import ceil_div
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -87,7 +87,7 @@ def _thread_steps(box: Box, cores: int) -> list[str]:
 
 def _thread_shares(box: Box, tiling: Readback) -> Shares:
     elements = tiling.decoded["outputShapeProd"][0]
-    return Shares(deal(elements, tiling.block_dim or 1).shares, box.elements)
+    return Shares(spread_rows(elements, tiling.block_dim or 1).shares, box.elements)
 
 
 TEMPLATES = (

@@ -1,7 +1,8 @@
 """The templates that share out elements, not tiles: a plain copy, and threads."""
 
 from tiling_core.declare.template import Declined, Readback, Shares, Template
-from tiling_core.engines.movement import Deal, describe_deal
+from tiling_core.engines.movement import spread_clause
+from tiling_core.engines.rows import Spread
 from tiling_core.model.arith import ceil_div, round_up, runs
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -25,7 +26,7 @@ def _plan_copy(problem: Problem, platform: Platform) -> Plan | Declined:
 
 
 def _copy_steps(problem: Problem, plan: Plan) -> list[str]:
-    dealt = describe_deal(Deal(plan.cores, plan.each, plan.rest), "element")
+    dealt = spread_clause(Spread(plan.cores, plan.each, plan.rest), "element")
     return [
         describe(problem),
         f"Block dim is {plan.cores}, and {dealt}. Half of the UB holds {plan.input_cut.piece}.",

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tiling_core.declare.template import Readback
-from tiling_core.engines.movement import Deal, deal, describe_deal
+from tiling_core.engines.movement import spread_clause
+from tiling_core.engines.rows import Spread, spread_rows
 from tiling_core.model.arith import ceil_div
 from tiling_core.ops.movement.transpose.wire import Cut, Plan
 from tiling_core.wire.structs import Decoded
@@ -43,8 +44,8 @@ def repeated(lengths: Sequence[int], axis: int, cores: int) -> Repeated:
     return Repeated(lengths[axis], math.prod(lengths[:axis]), cores)
 
 
-def deal_tiles(tiles: int, cores: int) -> Deal:
-    return deal(tiles, min(tiles, cores))
+def deal_tiles(tiles: int, cores: int) -> Spread:
+    return spread_rows(tiles, min(tiles, cores))
 
 
 def describe_cut(side: str, cut: Cut) -> str:
@@ -53,8 +54,8 @@ def describe_cut(side: str, cut: Cut) -> str:
 
 
 def describe_tiles(plan: Plan) -> str:
-    dealt = Deal(plan.cores, plan.each, plan.rest)
-    return f"Block dim is {plan.cores}, and {describe_deal(dealt, 'tile')}."
+    dealt = Spread(plan.cores, plan.each, plan.rest)
+    return f"Block dim is {plan.cores}, and {spread_clause(dealt, 'tile')}."
 
 
 def members_in(tiling: Readback) -> Decoded:
@@ -62,6 +63,6 @@ def members_in(tiling: Readback) -> Decoded:
     return members
 
 
-def dealt_in(tiling: Readback) -> Deal:
+def dealt_in(tiling: Readback) -> Spread:
     members = members_in(tiling)
-    return Deal(members["realCoreNum"], members["blkFactor"], members["blkTailFactor"])
+    return Spread(members["realCoreNum"], members["blkFactor"], members["blkTailFactor"])

@@ -1,7 +1,8 @@
 """Explaining an arg-max's tiling, and reading its shares back."""
 
 from tiling_core.declare.template import Readback, Shares
-from tiling_core.engines.movement import Deal, describe_deal
+from tiling_core.engines.movement import spread_clause
+from tiling_core.engines.rows import Spread
 from tiling_core.model.arith import ceil_div, runs
 from tiling_core.model.wording import counted
 from tiling_core.ops.reduce._arg_max import wire
@@ -55,10 +56,10 @@ def _describe_cores(problem: Problem, plan: Plan) -> str:
     if plan.key == wire.GRID_KEY:
         return (
             f"A core's full share is {counted(plan.across.per_core, 'column')} of "
-            f"{counted(dealt.each, 'plane')}, and block dim is {dealt.cores}."
+            f"{counted(dealt.least, 'plane')}, and block dim is {dealt.cores}."
         )
     _, unit = _units(problem, plan.key, plan.tile.columns)
-    return f"Block dim is {dealt.cores}, and {describe_deal(dealt, unit)}."
+    return f"Block dim is {dealt.cores}, and {spread_clause(dealt, unit)}."
 
 
 def _describe_tile(problem: Problem, plan: Plan) -> str:
@@ -80,7 +81,7 @@ def shares(problem: Problem, tiling: Readback) -> Shares:
     if tiling.tiling_key == wire.GRID_KEY:
         return Shares(_grid_shares(members), problem.results, "results")
     total, unit = _units(problem, tiling.tiling_key, members["cutNextASize"])
-    dealt = Deal(members["realCoreNum"], members["blkFactor"], members["blkTailFactor"])
+    dealt = Spread(members["realCoreNum"], members["blkFactor"], members["blkTailFactor"])
     return Shares(dealt.shares, total, f"{unit}s")
 
 

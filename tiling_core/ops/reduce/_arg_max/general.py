@@ -1,6 +1,6 @@
 """The tiling for planes that no special case takes, in one of six modes."""
 
-from tiling_core.engines.movement import deal
+from tiling_core.engines.rows import spread_rows
 from tiling_core.model.arith import ceil_div
 from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
 from tiling_core.ops.reduce._arg_max import wire
@@ -32,7 +32,7 @@ def plan_general(problem: Problem, cores: int, ub_bytes: int) -> Plan:
 
 
 def _whole_planes(problem: Problem, cores: int, fitting: int) -> Plan | None:
-    dealt, columns = deal(problem.planes, cores), problem.columns
+    dealt, columns = spread_rows(problem.planes, cores), problem.columns
     if planes := fitting // (problem.length * columns):
         mode = wire.NARROW_PLANES if problem.row_bytes < BLOCK_BYTES else wire.WIDE_PLANES
         tile = Tile(min(dealt.most, planes), problem.length, columns)
@@ -47,7 +47,7 @@ def _single_columns(problem: Problem, fitting: int) -> Plan:
     length = problem.length
     mode = wire.SINGLE_COLUMNS if length < fitting else wire.LONG_SINGLE_COLUMNS
     tile = Tile(length=ceil_div(length, ceil_div(length, fitting)))
-    return Plan(GENERAL_KEY, deal(problem.results, problem.results), tile, mode)
+    return Plan(GENERAL_KEY, spread_rows(problem.results, problem.results), tile, mode)
 
 
 def _plane_pieces(problem: Problem, cores: int, fitting: int) -> Plan:

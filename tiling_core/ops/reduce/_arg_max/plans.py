@@ -1,6 +1,6 @@
 """The tilings in which each result is found by one core. Input buffers take half of the UB each."""
 
-from tiling_core.engines.movement import Deal, deal
+from tiling_core.engines.rows import Spread, spread_rows
 from tiling_core.engines.split import split_across_cores
 from tiling_core.model.arith import ceil_div, round_down, round_up
 from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
@@ -21,13 +21,13 @@ def even_columns(problem: Problem, cores: int, most: int) -> int:
     return ceil_div(columns, ceil_div(columns, max(most, 1)))
 
 
-def deal_pieces(problem: Problem, cores: int, columns: int) -> Deal:
-    return deal(problem.planes * ceil_div(problem.columns, columns), cores)
+def deal_pieces(problem: Problem, cores: int, columns: int) -> Spread:
+    return spread_rows(problem.planes * ceil_div(problem.columns, columns), cores)
 
 
 def plan_copy(problem: Problem, cores: int, ub_bytes: int) -> Plan:
     room = ub_bytes - PASS_RESULTS * problem.index_room - REGISTER_BYTES
-    dealt = deal(problem.results, min(problem.results, cores))
+    dealt = spread_rows(problem.results, min(problem.results, cores))
     return Plan(wire.COPY_KEY, dealt, Tile(planes=room // (2 * problem.compared)))
 
 
@@ -35,7 +35,10 @@ def plan_rows(problem: Problem, cores: int, ub_bytes: int) -> Plan:
     if not problem.is_integer:
         ub_bytes -= _WIDENED_SCRATCH_BYTES if problem.is_widened else _FLOAT_SCRATCH_BYTES
     room = ub_bytes // 2 - PASS_RESULTS * problem.result_bytes - REGISTER_BYTES
-    fitting, dealt = room // problem.compared, deal(problem.planes, min(problem.planes, cores))
+    fitting, dealt = (
+        room // problem.compared,
+        spread_rows(problem.planes, min(problem.planes, cores)),
+    )
     if problem.length < fitting:
         tile = Tile(min(dealt.most, fitting // problem.length, PASS_RESULTS), problem.length)
     else:
@@ -44,13 +47,13 @@ def plan_rows(problem: Problem, cores: int, ub_bytes: int) -> Plan:
 
 
 def plan_short_rows(problem: Problem, cores: int, ub_bytes: int) -> Plan:
-    dealt = deal(problem.planes, cores)
+    dealt = spread_rows(problem.planes, cores)
     fitting = problem.in_vectors(ub_bytes // 2 // problem.search_bytes)
     return Plan(wire.SHORT_ROWS_KEY, dealt, Tile(min(dealt.most, fitting), problem.length))
 
 
 def plan_columns(problem: Problem, cores: int, ub_bytes: int) -> Plan:
-    dealt, fitting = deal(problem.columns, cores), ub_bytes // 2 // problem.search_bytes
+    dealt, fitting = spread_rows(problem.columns, cores), ub_bytes // 2 // problem.search_bytes
     if fitting >= dealt.most:
         length, columns = problem.length, dealt.most
     elif fitting >= PASS_RESULTS:
@@ -68,7 +71,7 @@ def plan_short_planes(problem: Problem, cores: int, ub_bytes: int) -> Plan:
     room = ub_bytes // 2
     plane_bytes = problem.search_bytes * round_up(problem.columns, problem.block)
     if problem.planes >= cores and plane_bytes < room:
-        dealt = deal(problem.planes, cores)
+        dealt = spread_rows(problem.planes, cores)
         tile = Tile(min(dealt.most, room // plane_bytes), problem.length, problem.columns)
         return Plan(wire.SHORT_PLANES_KEY, dealt, tile)
     most = min(problem.results // cores, room // problem.search_bytes)
@@ -90,7 +93,7 @@ def plan_grid(problem: Problem, cores: int, ub_bytes: int) -> Plan:
     planes = max(ub_bytes // (padded * (length * step_bytes + result_bytes)), 1)
     return Plan(
         wire.GRID_KEY,
-        Deal(down.cores * across.cores, down.per_core, down.last),
+        Spread(down.cores * across.cores, down.per_core, down.last),
         Tile(min(planes, down.per_core), length, columns),
         across=across,
     )

@@ -1,6 +1,6 @@
 """Cores search parts of the axis, and merge what they found through the workspace."""
 
-from tiling_core.engines.movement import deal
+from tiling_core.engines.rows import spread_rows
 from tiling_core.model.arith import ceil_div, round_down, round_up
 from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
 from tiling_core.ops.reduce._arg_max.problem import Problem
@@ -31,7 +31,7 @@ def plan_shared_axis(problem: Problem, cores: int, ub_bytes: int) -> Plan:
     length = min(fitting, UINT16.high, ceil_div(problem.length, used))
     return Plan(
         SHARED_AXIS_KEY,
-        deal(problem.length, used),
+        spread_rows(problem.length, used),
         Tile(problem.planes, length, problem.columns),
         rounds=rounds,
         workspace=workspace,

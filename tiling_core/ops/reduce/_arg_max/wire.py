@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Launch
-from tiling_core.engines.movement import Deal
+from tiling_core.engines.rows import Spread
 from tiling_core.engines.split import Split
 from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.reduce._arg_max.problem import Problem
@@ -52,7 +52,7 @@ class Plan(NamedTuple):
     """In a grid, `dealt` has a run of planes and the last run, and `across` cuts the columns."""
 
     key: int
-    dealt: Deal
+    dealt: Spread
     tile: Tile
     mode: int = NARROW_PLANES
     across: Split = Split(0, 0, 0)
@@ -69,12 +69,12 @@ _STRUCT = Struct(
     Member(UINT64, "nextASize", "columns: elements after the axis", "problem.columns"),
     Member(UINT16, "cutNextASize", "columns in a tile", "plan.tile.columns"),
     Member(UINT64, "realCoreNum", "cores launched", "plan.dealt.cores"),
-    Member(UINT64, "blkFactor", "units on every core; in a grid, its planes", "plan.dealt.each"),
+    Member(UINT64, "blkFactor", "units on every core; in a grid, its planes", "plan.dealt.least"),
     Member(
         UINT64,
         "blkTailFactor",
         "cores with one unit more; in a grid, the last run of planes",
-        "plan.dealt.extra",
+        "plan.dealt.longer",
     ),
     Member(UINT64, "blkFactor2nd", "in a grid, a core's columns", "plan.across.per_core"),
     Member(UINT64, "blkTailFactor2nd", "the last run of columns", "plan.across.last"),
