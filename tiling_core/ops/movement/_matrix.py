@@ -1,4 +1,4 @@
-"""A tensor seen as a matrix, whose rows and columns are cut into pieces and bands."""
+"""A tensor seen as a matrix, whose rows and columns are cut into bands."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,24 +6,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from tiling_core.declare.grid import Grid, GridRow
-from tiling_core.model.arith import cut
 from tiling_core.model.wording import counted
-
-
-class Pieces(NamedTuple):
-    """`number` pieces of `size`, except that the final one has `last`."""
-
-    number: int
-    size: int
-    last: int
-
-
-NO_PIECES = Pieces(0, 0, 0)
-
-
-def pieces_of(length: int, size: int) -> Pieces:
-    count, last = cut(length, size)
-    return Pieces(count, size, last)
 
 
 def describe_widths(widths: Sequence[int]) -> str:

@@ -8,6 +8,7 @@ from tiling_core.declare.operator import Operator, Tiler
 from tiling_core.declare.signature import Port, Row, Signature
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.movement import CLOSED, check_same_shape, check_scope
+from tiling_core.engines.rows import Passes, in_passes
 from tiling_core.engines.shapes import check_not_empty
 from tiling_core.engines.split import Split, split_across_cores
 from tiling_core.model.arith import KIB, ceil_div, round_up, runs
@@ -16,7 +17,6 @@ from tiling_core.model.hardware import BLOCK_BYTES, LEAST_WORKSPACE_BYTES
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement import GROUP
-from tiling_core.ops.movement._matrix import Pieces, pieces_of
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT64
 from tiling_core.wire.structs import Member, Struct
@@ -36,7 +36,7 @@ _STRUCT = Struct(
     Member(INT64, "usedCoreNum", "cores launched", "plan.split.cores"),
     Member(INT64, "blockFactor", "passes on each core but the last", "plan.split.per_core"),
     Member(INT64, "tailBlockFactor", "passes on the last core", "plan.split.last"),
-    Member(INT64, "ubFactor", "elements in a pass through UB", "plan.passes.size"),
+    Member(INT64, "ubFactor", "elements in a pass through UB", "plan.passes.each"),
     Member(INT64, "tailBlockTailUbFactor", "elements in the very last pass", "plan.passes.last"),
     Member(INT64, "tilingKey", "the tiling key", "problem.element_bytes"),
 )
@@ -52,7 +52,7 @@ class _Plan(NamedTuple):
 
     buffer: int
     spread: bool
-    passes: Pieces
+    passes: Passes
     split: Split
 
 
@@ -72,7 +72,7 @@ def _plan(problem: _Problem, platform: Platform) -> _Plan:
         # Where the cores cannot share evenly, one is kept for what the others leave.
         share = elements // (cores - 1 if elements % cores else cores)
         per_pass = max(round_up(share, BLOCK_BYTES // size), _LEAST_PASS_BYTES // size)
-    passes = pieces_of(elements, per_pass)
+    passes = in_passes(elements, per_pass)
     return _Plan(buffer, spread, passes, split_across_cores(passes.number, cores))
 
 
@@ -90,10 +90,10 @@ def _steps(problem: _Problem, plan: _Plan) -> list[str]:
     if plan.spread:
         sizing = (
             "Passes of that size would leave cores idle, so a pass is about one core's share, but "
-            f"at least {_LEAST_PASS_BYTES // KIB} KiB: {passes.size} elements"
+            f"at least {_LEAST_PASS_BYTES // KIB} KiB: {passes.each} elements"
         )
     else:
-        sizing = f"Every core gets work without shortening a pass, so one is {passes.size} elements"
+        sizing = f"Every core gets work without shortening a pass, so one is {passes.each} elements"
     return [
         f"x has {counted(problem.elements, 'element')}, and half of the UB holds {plan.buffer}. "
         f"The key is the bytes of one: {problem.element_bytes}.",

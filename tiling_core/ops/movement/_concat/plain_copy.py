@@ -4,6 +4,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
+from tiling_core.engines.rows import Passes
 from tiling_core.model.arith import KIB, ceil_div, last_piece, runs
 from tiling_core.model.hazards import WORK_NOT_COVERED
 from tiling_core.model.platforms import Platform
@@ -12,7 +13,7 @@ from tiling_core.ops.movement._concat import wire
 from tiling_core.ops.movement._concat.ends import NO_ENDS, Ends, ends_of_runs
 from tiling_core.ops.movement._concat.problem import Problem, describe
 from tiling_core.ops.movement._concat.wire import Tiles
-from tiling_core.ops.movement._matrix import Pieces, Rectangles, band_counts, strips_between
+from tiling_core.ops.movement._matrix import Rectangles, band_counts, strips_between
 from tiling_core.wire.scalars import INT32
 
 _ELEMENTS_PER_CORE = 2048
@@ -26,8 +27,8 @@ _LARGE_COPIES_IN_TEN = 9
 
 class _Grid(NamedTuple):
     cores: int
-    rows: Pieces
-    columns: Pieces
+    rows: Passes
+    columns: Passes
 
 
 def _grid_of_cores(problem: Problem, platform: Platform) -> _Grid | None:
@@ -49,14 +50,14 @@ def _grid_of_cores(problem: Problem, platform: Platform) -> _Grid | None:
     height, width = ceil_div(rows, down), ceil_div(problem.columns, across)
     if (last_height := rows - height * (down - 1)) < 0:
         return None
-    columns = Pieces(across, width, last_piece(problem.columns, width))
-    return _Grid(cores, Pieces(down, height, last_height), columns)
+    columns = Passes(problem.columns, width, across, last_piece(problem.columns, width))
+    return _Grid(cores, Passes(rows, height, down, last_height), columns)
 
 
 def _ends(problem: Problem, grid: _Grid | None) -> Ends:
     if grid is None or grid.columns.number == 1:
         return NO_ENDS
-    return ends_of_runs(problem.widths, grid.columns.size, grid.rows.number)
+    return ends_of_runs(problem.widths, grid.columns.each, grid.rows.number)
 
 
 def ends_left_behind(problem: Problem, platform: Platform) -> Ends:
@@ -97,7 +98,7 @@ def _least_row_bytes(problem: Problem) -> int:
 
 def _count_copies(problem: Problem, grid: _Grid) -> tuple[int, int]:
     """Count the large copies, and all copies. One is a strip of a tensor within one rectangle."""
-    band_ends = range(0, problem.columns, grid.columns.size)
+    band_ends = range(0, problem.columns, grid.columns.each)
     strips = strips_between(accumulate(problem.widths), band_ends)
     # Quirk: where only rows are cut, every core counts as a band, even an idle one.
     bands = grid.rows.number if grid.columns.number > 1 else grid.cores
@@ -106,14 +107,14 @@ def _count_copies(problem: Problem, grid: _Grid) -> tuple[int, int]:
         column_bytes = height * problem.element_bytes
         return len([strip for strip in strips if strip * column_bytes >= _LARGE_COPY_BYTES])
 
-    return (bands - 1) * large_at(grid.rows.size) + large_at(grid.rows.last), bands * len(strips)
+    return (bands - 1) * large_at(grid.rows.each) + large_at(grid.rows.last), bands * len(strips)
 
 
 def _launch(_: Problem, tiles: Tiles) -> Launch:
-    if max(tiles.rows.size, tiles.columns.size) <= INT32.high:
+    if max(tiles.rows.each, tiles.columns.each) <= INT32.high:
         return wire.launch(tiles)
     message = (
-        f"a core's rectangle is {tiles.rows.size} by {tiles.columns.size}, but the kernel receives "
+        f"a core's rectangle is {tiles.rows.each} by {tiles.columns.each}, but the kernel receives "
         "only the low 32 bits of each side"
     )
     return wire.launch(tiles, [WORK_NOT_COVERED.warning(message)])
@@ -128,7 +129,7 @@ def _steps(problem: Problem, tiles: Tiles) -> list[str]:
         f"A core is worth starting for {_ELEMENTS_PER_CORE} elements, so block dim is "
         f"{tiles.cores}. The most even grid has {counted(rows.number, 'band')} of rows by "
         f"{counted(columns.number, 'band')} of columns.{left_out}",
-        f"A core's rectangle is {rows.size} by {columns.size}; the last bands have "
+        f"A core's rectangle is {rows.each} by {columns.each}; the last bands have "
         f"{counted(rows.last, 'row')} and {counted(columns.last, 'column')}. It passes through two "
         f"buffers of {tiles.buffer} elements.",
         wire.describe_key(tiles),

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Readback, Shares, Template
 from tiling_core.engines.movement import in_runs
+from tiling_core.engines.rows import in_passes
 from tiling_core.model.arith import KIB, ceil_div, round_down
 from tiling_core.model.errors import refuse
 from tiling_core.model.hardware import BLOCK_BYTES
@@ -14,7 +15,7 @@ from tiling_core.ops.movement._concat.ends import NO_ENDS, ends_of_runs
 from tiling_core.ops.movement._concat.plain_copy import ends_left_behind
 from tiling_core.ops.movement._concat.problem import Problem, describe
 from tiling_core.ops.movement._concat.wire import Tiles
-from tiling_core.ops.movement._matrix import Rectangles, pieces_of
+from tiling_core.ops.movement._matrix import Rectangles
 from tiling_core.wire.scalars import UINT16
 
 _RESERVED_BYTES = KIB
@@ -93,18 +94,18 @@ def _width_for_cores(problem: Problem, tile: _Tile, cores: int) -> int:
 def _plan(given: Problem, platform: Platform) -> Tiles:
     problem, available = _resized(given), platform.aiv_cores
     tile = _largest_tile(problem, platform.ub_bytes)
-    rows, ends = pieces_of(problem.rows, tile.height), NO_ENDS
+    rows, ends = in_passes(problem.rows, tile.height), NO_ENDS
     if rows.number > available // 2:
-        columns = pieces_of(problem.columns, tile.width)
-        per_core = pieces_of(rows.number, ceil_div(rows.number, available))
+        columns = in_passes(problem.columns, tile.width)
+        per_core = in_passes(rows.number, ceil_div(rows.number, available))
         cores = per_core.number
     else:
         cores_per_band = available // rows.number
-        columns = pieces_of(problem.columns, _width_for_cores(problem, tile, cores_per_band))
-        per_core = pieces_of(columns.number, ceil_div(columns.number, cores_per_band))
+        columns = in_passes(problem.columns, _width_for_cores(problem, tile, cores_per_band))
+        per_core = in_passes(columns.number, ceil_div(columns.number, cores_per_band))
         cores = rows.number * per_core.number
         if columns.number > 1:
-            ends = ends_of_runs(problem.widths, per_core.size * columns.size, rows.number)
+            ends = ends_of_runs(problem.widths, per_core.each * columns.each, rows.number)
             ends = ends.over(ends_left_behind(given, platform))
     return Tiles(
         key=(wire.COLUMNS_CUT if ends.tensors else wire.WHOLE_ROWS) + _kernel(problem, given),
@@ -144,8 +145,8 @@ def _steps(problem: Problem, tiles: Tiles) -> list[str]:
             f"{counted(sum(tiles.widths), 'column')}; the figures from here on count those."
         )
     steps.append(
-        f"A buffer holds {tiles.buffer} elements. A tile is {counted(rows.size, 'row')} by "
-        f"{counted(columns.size, 'column')}, so there are {rows.number} down by {columns.number} "
+        f"A buffer holds {tiles.buffer} elements. A tile is {counted(rows.each, 'row')} by "
+        f"{counted(columns.each, 'column')}, so there are {rows.number} down by {columns.number} "
         "across."
     )
     return [*steps, _describe_cores(tiles), wire.describe_key(tiles)]
@@ -156,11 +157,11 @@ def _describe_cores(tiles: Tiles) -> str:
     if tiles.ends.tensors:
         return (
             f"With {bands} of rows, half of the cores or more would be idle, so the columns are "
-            f"cut too: a band has {per_core.number} cores with {counted(per_core.size, 'tile')} "
+            f"cut too: a band has {per_core.number} cores with {counted(per_core.each, 'tile')} "
             f"each (the last has {per_core.last}), and block dim is {tiles.cores}."
         )
     return (
-        f"Cores take whole rows: of {bands} of tiles, each takes {per_core.size} and the last "
+        f"Cores take whole rows: of {bands} of tiles, each takes {per_core.each} and the last "
         f"{per_core.last}, so block dim is {tiles.cores}."
     )
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from tiling_core.declare.template import Launch
 from tiling_core.engines.movement import MAX_CORES
+from tiling_core.engines.rows import NO_PASSES, Passes
 from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import WarningItem
 from tiling_core.ops.movement._concat.ends import NO_ENDS, Ends
-from tiling_core.ops.movement._matrix import NO_PIECES, Pieces
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT16, INT32, INT64, UINT64
 from tiling_core.wire.structs import Member, Struct
@@ -36,9 +36,9 @@ class Tiles:
     element_bytes: int
     widths: Sequence[int]
     unit: int
-    rows: Pieces = NO_PIECES
-    columns: Pieces = NO_PIECES
-    per_core: Pieces = NO_PIECES
+    rows: Passes = NO_PASSES
+    columns: Passes = NO_PASSES
+    per_core: Passes = NO_PASSES
     buffer: int = 0
     rows_overflow_tile: bool = False
     ends: Ends = NO_ENDS
@@ -50,13 +50,13 @@ _HEAD = (
     Member(INT16, "tensorNum", "tensors in x", "problem.tensors"),
     Member(INT16, "dtypeSize", "bytes of an element, as it is moved", "plan.element_bytes"),
     Member(INT16, "isNonContiguous", "1 for strided inputs; 0 here"),
-    Member(INT32, "ubFactorDim0", "rows in a tile", "plan.rows.size"),
-    Member(INT32, "ubFactorDim1", "columns in a tile", "plan.columns.size"),
+    Member(INT32, "ubFactorDim0", "rows in a tile", "plan.rows.each"),
+    Member(INT32, "ubFactorDim1", "columns in a tile", "plan.columns.each"),
     Member(INT32, "tailUbFactorDim0", "rows in the last tile", "plan.rows.last"),
     Member(INT32, "tailUbFactorDim1", "columns in the last tile", "plan.columns.last"),
     Member(INT32, "bufferSize", "elements in a buffer", "plan.buffer"),
     Member(INT32, "dataPtrOffset", "not used; 0"),
-    Member(INT64, "blockFactor", "a core's tiles in the shared direction", "plan.per_core.size"),
+    Member(INT64, "blockFactor", "a core's tiles in the shared direction", "plan.per_core.each"),
     Member(INT64, "tailBlockFactor", "the same for the last core", "plan.per_core.last"),
     Member(INT64, "uoDim0", "tiles down the rows", "plan.rows.number"),
     Member(INT64, "uoDim1", "tiles across the columns", "plan.columns.number"),

@@ -4,11 +4,10 @@ import math
 
 from tiling_core.declare.template import Declined, Readback, Shares, Template
 from tiling_core.engines.movement import spread_clause
-from tiling_core.engines.rows import Spread, spread_rows
+from tiling_core.engines.rows import Spread, in_passes, spread_rows
 from tiling_core.model.arith import ceil_div, cut, round_down, round_up
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
-from tiling_core.ops.movement._matrix import pieces_of
 from tiling_core.ops.movement._split import wire
 from tiling_core.ops.movement._split.problem import Problem, describe
 from tiling_core.ops.movement._split.wire import Cuts, Side
@@ -31,7 +30,7 @@ def _plan(problem: Problem, platform: Platform) -> Cuts | Declined:
         height, group = _wide_tile(problem, width, buffer_bytes)
     else:
         height, group = _narrow_tile(problem, width, buffer_bytes)
-    rows, outputs = _tiles_of(problem.rows, height), pieces_of(problem.outputs, group)
+    rows, outputs = _tiles_of(problem.rows, height), in_passes(problem.outputs, group)
     columns = _tiles_of(width, min(width, buffer_bytes // problem.element_bytes))
     tiles = rows.number * outputs.number * columns.number
     cores = min(tiles, platform.aiv_cores)
@@ -83,7 +82,7 @@ def _steps(problem: Problem, cuts: Cuts) -> list[str]:
         describe(problem),
         f"{method}: key {cuts.key}.",
         f"A tile must fit half of the UB, and is {counted(rows.size, 'row')} of "
-        f"{counted(outputs.size, 'output')} by {counted(columns.size, 'column')}. That makes "
+        f"{counted(outputs.each, 'output')} by {counted(columns.size, 'column')}. That makes "
         f"{counted(rows.number, 'tile')} down the rows, {outputs.number} across the outputs and "
         f"{columns.number} across an output's columns.",
         f"Block dim is {cuts.cores}, and {spread_clause(cuts.tiles, 'tile')}.",

@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from tiling_core.declare.template import Figures, Launch
 from tiling_core.engines.movement import MAX_CORES
-from tiling_core.engines.rows import Spread
+from tiling_core.engines.rows import NO_PASSES, Passes, Spread
 from tiling_core.model.arith import round_up
 from tiling_core.model.hardware import WORKSPACE_BYTES
-from tiling_core.ops.movement._matrix import NO_PIECES, Pieces
 from tiling_core.ops.movement._split.problem import Problem
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT64
@@ -69,7 +68,7 @@ class Cuts:
     cores: int
     rows: Side
     columns: Side
-    outputs: Pieces = NO_PIECES
+    outputs: Passes = NO_PASSES
     tiles: Spread = _NO_SPREAD
     inner: int = 0
     spans: Spans = _NO_SPANS
@@ -100,7 +99,7 @@ _STRUCT = Struct(
         INT64, "mBlockFactorNum", "bands of full height; for equal parts, rows", "plan.rows.full"
     ),
     Member(INT64, "mBlockCount", "bands or tiles down the rows", "plan.rows.number"),
-    Member(INT64, "gUBFactor", "outputs in a tile", "plan.outputs.size"),
+    Member(INT64, "gUBFactor", "outputs in a tile", "plan.outputs.each"),
     Member(INT64, "gUBFactorTail", "outputs in the last tile", "plan.outputs.last"),
     Member(INT64, "gSize", "outputs", "problem.outputs"),
     Member(INT64, "gUBCount", "tiles across the outputs", "plan.outputs.number"),

@@ -7,6 +7,7 @@ from tiling_core.declare.operator import Tiler
 from tiling_core.declare.rules import empty_faults, shape_fault
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.movement import check_scope, shapes_differ
+from tiling_core.engines.rows import Passes, in_passes
 from tiling_core.engines.split import Split, describe_split, split_across_cores
 from tiling_core.model.arith import KIB, ceil_div, round_down
 from tiling_core.model.dtypes import BITS
@@ -14,7 +15,6 @@ from tiling_core.model.errors import refusal
 from tiling_core.model.hardware import REGISTER_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted
-from tiling_core.ops.movement._matrix import Pieces, pieces_of
 from tiling_core.ops.movement.cast.kernels import ROWS, Kernel, choose_kernel
 from tiling_core.wire.keys import PackedKey, Param
 from tiling_core.wire.scalars import INT64
@@ -46,8 +46,8 @@ class _Plan(NamedTuple):
     ub_bytes: int
     worthwhile_cores: int
     split: Split
-    passes: Pieces
-    last_core_passes: Pieces
+    passes: Passes
+    last_core_passes: Passes
     per_turn: int
 
     def turns(self, elements: int) -> int:
@@ -58,7 +58,7 @@ _KEY = PackedKey(Param("id", 8, (0,), "always 0: the dtypes choose the kernel"))
 _STRUCT = Struct(
     "CastTilingData",
     Member(INT64, "blockNum", "cores launched", "plan.split.cores"),
-    Member(INT64, "ubFormer", "elements in a full pass through UB", "plan.passes.size"),
+    Member(INT64, "ubFormer", "elements in a full pass through UB", "plan.passes.each"),
     Member(INT64, "blockFormer", "elements on each core but the last", "plan.split.per_core"),
     Member(INT64, "ubLoopOfFormerBlock", "passes on each of those cores", "plan.passes.number"),
     Member(INT64, "ubLoopOfTailBlock", "passes on the last core", "plan.last_core_passes.number"),
@@ -70,7 +70,7 @@ _STRUCT = Struct(
         INT64,
         "ubFormerRegLoop",
         "turns of the register loop in a full pass; 0 without such a loop",
-        lambda figures: figures.plan.turns(figures.plan.passes.size),
+        lambda figures: figures.plan.turns(figures.plan.passes.each),
     ),
     Member(
         INT64,
@@ -113,8 +113,8 @@ def _plan(problem: _Problem, platform: Platform) -> _Plan:
         ub_bytes=ub_bytes,
         worthwhile_cores=cores,
         split=split,
-        passes=pieces_of(split.per_core, per_pass),
-        last_core_passes=pieces_of(split.last, per_pass),
+        passes=in_passes(split.per_core, per_pass),
+        last_core_passes=in_passes(split.last, per_pass),
         per_turn=kernel.per_turn,
     )
 
@@ -138,7 +138,7 @@ def _steps(problem: _Problem, plan: _Plan) -> list[str]:
         describe_split(plan.split, problem.elements, plan.worthwhile_cores, _RUN_STEP),
         f"The kernel for {target} keeps {kernel.reserved_bytes} of {plan.ub_bytes} bytes of UB "
         f"back, and needs {kernel.ub_bits} bits for an element in each of two sets of buffers. In "
-        f"whole registers of x, a pass holds {plan.passes.size} elements, so a core makes "
+        f"whole registers of x, a pass holds {plan.passes.each} elements, so a core makes "
         f"{plan.passes.number} and the last core {plan.last_core_passes.number}.",
     ]
     if problem.dtypes == _ON_THREADS:
