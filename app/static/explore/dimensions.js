@@ -3,6 +3,7 @@
 import { isNumber, numberOf } from "../json.js";
 import { allTensors, valueAt, withValues } from "./request.js";
 import { Problem, post } from "./service.js";
+import { asText } from "./words.js";
 
 /** @import { Request, Scene } from "./types.js" */
 /** @typedef {{pointer: string, owner: string, label: string, size: bigint, axis?: number, fromEnd?: number}} Dimension */
@@ -37,7 +38,7 @@ const figuresIn = (pointer, owner, given) => {
 export const dimensionsOf = ({ op, request }) => {
   const tensors = allTensors(op, request);
   const valued = tensors.filter(
-    ({ tensor }) => /int/.test(String(tensor.dtype)) && [tensor.value].flat().length <= MOST_VALUES,
+    ({ tensor }) => /int/.test(asText(tensor.dtype)) && [tensor.value].flat().length <= MOST_VALUES,
   );
   const attrs = op.attrs.filter(({ type, choices }) => type === "int" && !choices.length);
   return [

@@ -43,7 +43,8 @@ const send = async (file, part, signal) => {
  */
 const askForPart = (problem) => {
   const [{ pointer, message, allowed }] = problem.faults;
-  if (pointer !== "/platform" || !allowed) return problemBox(problem);
+  if (pointer !== "/platform" || !allowed)
+    return problemBox(new Problem("This file cannot be read", problem.faults));
   const choices = allowed
     .map(String)
     .map((part) => button(`part-${part}`, part, () => change({ part })));

@@ -54,6 +54,7 @@ const activate = (index) => {
  */
 const nothingFound = (phrase) => {
   const note = h("div", "empty", `No covered operator matches “${phrase}”.`);
+  if (!/^[\w-]+$/.test(phrase)) return note;
   pause(ASKING_PAUSE_MS)
     .then(async () => note.isConnected && (await loadOperator(bare(phrase))))
     .catch(({ faults }) => note.append(h("p", "", faults?.[0].message)));
