@@ -90,6 +90,21 @@ def test_a_misspelt_source_or_a_repeated_member_fails():
         Struct("S", *INNER.members, INNER.members[0])
 
 
+def test_a_list_too_long_for_its_array_fails():
+    for dims in ([[1, 2, 3]], [[], [], []]):
+        with pytest.raises(IndexError, match="items"):
+            OUTER.pack(Values(dims=dims))
+
+
+@pytest.mark.parametrize("dims", [(), (3,), (2, 3), (9, 2), (2, 2, 2)])
+@pytest.mark.parametrize(("kind", "dtype"), [(INT32, "<i4"), (FLOAT, "<f4")])
+def test_a_member_of_any_name_and_rank_is_written_and_read(dims, kind, dtype):
+    name, array = "'}\nnumbers", np.arange(1, 1 + math.prod(dims), dtype=dtype).reshape(dims)
+    layout = Struct("S", Member(kind, name, "", lambda _: array.tolist(), dims))
+    assert layout.pack(None) == (array.tobytes(), [])
+    assert layout.decode(array.tobytes()) == {name: array.tolist()}
+
+
 def test_alignment_can_be_forced_or_dropped():
     forced = Struct("Forced", Member(INT32, "a", ""), align=8)
     holder = Struct(

@@ -8,15 +8,14 @@ of a short list.
 
 import math
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice, repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from tiling_core.model.arith import f32, one_nan, round_up
-from tiling_core.model.values import spell_float
-from tiling_core.wire.compiling import Function
+from tiling_core.wire.compiling import Reader, Writer, reader_of, writer_of
 from tiling_core.wire.scalars import Scalar, run_of
 
 Decoded = dict[str, Any]
@@ -24,8 +23,6 @@ Decoded = dict[str, Any]
 Source = str | int | Callable[[Any], Any] | None
 
 _Getter = Callable[[Any], Any]
-_Writer = Callable[[bytearray, int, Any], None]
-_Reader = Callable[[bytes, int], Any]
 
 
 class Member(NamedTuple):
@@ -99,18 +96,18 @@ class Struct:
         """Give the buffer, and the integers too large for their members, which wrap as in C."""
         buffer = bytearray(self.size)
         try:
-            self._write(buffer, 0, figures)
+            self.write(buffer, 0, figures)
         except (struct.error, OverflowError):
             return self._pack_narrowed(figures)
         return bytes(buffer), []
 
     def decode(self, data: bytes, start: int = 0) -> Decoded:
         """Read the members; non-finite floats become strings."""
-        decoded: Decoded = self._read(data, start)
+        decoded: Decoded = self.read(data, start)
         return decoded
 
     def decode_each(self, data: bytes, starts: Iterable[int]) -> list[Decoded]:
-        return [*map(self._read, repeat(data), starts)]
+        return [*map(self.read, repeat(data), starts)]
 
     def written(self, figures: object) -> Iterator[Leaf]:
         """List, in memory order, each number that upstream writes."""
@@ -147,97 +144,16 @@ class Struct:
         return {m.name: getter for m in self.members if m.shown and (getter := _getter(m))}
 
     @cached_property
-    def _write(self) -> _Writer:
-        """One call packs all the lone numbers; arrays and structs have their own writers."""
-        code = Function("buffer, start, figures")
-        if self.source:
-            code.add(f"figures = {code.name_of(self.source)}(figures)")
-        sourced = [m for m in self.members if m.name in self.getters and m.source != 0]
-        numbers = [m for m in sourced if isinstance(m.type, Scalar) and not m.dims]
-        values = "".join(f", {_number(code, member)}" for member in numbers)
-        # First, because the gaps in this format zero the other members.
-        code.add(f"{code.name_of(self.format_of(numbers).pack_into)}(buffer, start{values})")
-        for member in sourced:
-            if member not in numbers:
-                code.add(f"value = {_fetch(code, member.source)}")
-                write = _writing(code, member, f"start + {self.offsets[member.name]}")
-                code.add(f"if value is not None: {write}")
-        return code.compiled()
+    def write(self) -> Writer:
+        return writer_of(self)
 
     @cached_property
-    def _read(self) -> _Reader:
-        """One call unpacks the numbers and flat arrays; the rest have their own readers."""
-        code, shown = Function("data, start"), [member for member in self.members if member.shown]
-        unpack_from = self.format_of(filter(_is_flat, shown)).unpack_from
-        code.add(f"numbers = [*{code.name_of(unpack_from)}(data, start)]")
-        items, taken = [], 0
-        for member in shown:
-            if _is_flat(member):
-                value = _picking(code, member, taken)
-                taken += math.prod(member.dims)
-            else:
-                read = code.name_of(_reader(member.type, member.dims))
-                value = f"{read}(data, start + {self.offsets[member.name]})"
-            items.append(f"{code.name_of(member.name)}: {value}")
-        code.add(f"return {{{', '.join(items)}}}")
-        return code.compiled()
+    def read(self) -> Reader:
+        return reader_of(self)
 
 
 # For a launch that has no tiling data at all.
 NO_DATA = Struct("")
-
-
-def _fetch(code: Function, source: Source) -> str:
-    if isinstance(source, str):
-        return code.follow(f"figures.{source}")
-    if callable(source):
-        return f"{code.name_of(source)}(figures)"
-    return "figures" if source is None else code.name_of(source)
-
-
-def _number(code: Function, member: Member) -> str:
-    value = _fetch(code, member.source)
-    return f"{code.name_of(_stored_float)}({value})" if _is_float(member) else f"{value} or 0"
-
-
-def _stored_float(value: float | None) -> float:
-    return 0.0 if value is None else one_nan(value)
-
-
-def _writing(code: Function, member: Member, start: str) -> str:
-    if isinstance(member.type, Scalar) and len(member.dims) == 1 and not member.type.is_float:
-        packers = code.name_of(_Packers(member.type, member.dims[0]))
-        return f"{packers}[len(value)](buffer, {start}, *value)"
-    return f"{code.name_of(_writer(member.type, member.dims))}(buffer, {start}, value)"
-
-
-def _picking(code: Function, member: Member, index: int) -> str:
-    """Give the expression for a member among the unpacked numbers."""
-    value = f"numbers[{index}:{index + member.dims[0]}]" if member.dims else f"numbers[{index}]"
-    if not _is_float(member):
-        return value
-    spell = code.name_of(spell_float)
-    return f"[*map({spell}, {value})]" if member.dims else f"{spell}({value})"
-
-
-def _is_float(member: Member) -> bool:
-    return isinstance(member.type, Scalar) and member.type.is_float
-
-
-def _is_flat(member: Member) -> bool:
-    return isinstance(member.type, Scalar) and len(member.dims) < 2
-
-
-class _Packers(dict[int, Callable[..., None]]):
-    """What packs the start of an array, by the count of numbers."""
-
-    def __init__(self, kind: Scalar, most: int) -> None:
-        self._code, self._most = kind.code, most
-
-    def __missing__(self, count: int) -> Callable[..., None]:
-        if count > self._most:
-            raise IndexError(f"{count} items for an array of {self._most}")
-        return self.setdefault(count, run_of(self._code, count).pack_into)
 
 
 def _getter(member: Member) -> _Getter | None:
@@ -248,46 +164,6 @@ def _getter(member: Member) -> _Getter | None:
     if isinstance(source, int):
         return lambda _: source
     return attrgetter(source) if isinstance(source, str) else source
-
-
-def _writer(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Writer:
-    """For a struct, or any array."""
-    if isinstance(kind, Struct) and not dims:
-        return kind._write
-    if isinstance(kind, Scalar) and len(dims) == 1:
-        packers = _Packers(kind, dims[0])
-        if kind.is_float:
-            return lambda buffer, at, items: packers[len(items)](buffer, at, *map(one_nan, items))
-        return lambda buffer, at, items: packers[len(items)](buffer, at, *items)
-    write_item, stride = _writer(kind, dims[1:]), kind.size * math.prod(dims[1:])
-
-    def write_items(buffer: bytearray, start: int, items: Sequence[Any]) -> None:
-        if len(items) > dims[0]:
-            raise IndexError(f"{len(items)} items for an array of {dims[0]}")
-        for item in items:
-            if item is not None:
-                write_item(buffer, start, item)
-            start += stride
-
-    return write_items
-
-
-def _reader(kind: Scalar | Struct, dims: tuple[int, ...]) -> _Reader:
-    """For a struct, or any array."""
-    if isinstance(kind, Struct) and not dims:
-        return kind._read
-    if isinstance(kind, Scalar) and len(dims) == 1:
-        unpack_from = run_of(kind.code, dims[0]).unpack_from
-        if kind.is_float:
-            return lambda data, start: [*map(spell_float, unpack_from(data, start))]
-        return lambda data, start: [*unpack_from(data, start)]
-    size = kind.size * math.prod(dims)
-    if isinstance(kind, Scalar) and len(dims) == 2 and size and not kind.is_float:
-        rows_of = run_of(kind.code, dims[1]).iter_unpack
-        return lambda data, start: [*map(list, rows_of(data[start : start + size]))]
-    read_item, stride = _reader(kind, dims[1:]), kind.size * math.prod(dims[1:])
-    offsets = [row * stride for row in range(dims[0])]
-    return lambda data, start: [read_item(data, start + offset) for offset in offsets]
 
 
 def _leaves(
