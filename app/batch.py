@@ -3,7 +3,8 @@
 import codecs
 import json
 import re
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from app import jsontext
 from app.problems import problem_document, too_large
@@ -72,7 +73,8 @@ class LineSplitter:
             raise refuse("", message, code="malformed_json") from None
 
 
-class Case(NamedTuple):
+@dataclass(slots=True)
+class Case:
     """A line that has been read: an operator with its request, or the reason that it has none."""
 
     id: str | int | None
@@ -102,7 +104,7 @@ def read_case(line: bytes, max_bytes: int) -> Case:
 
 def answer_case(index: int, case: Case, decoded: bool) -> tuple[bytes, str | None]:
     """Give the answer as one line of JSON, and the error's code if the case was refused."""
-    case_id, work = case
+    case_id, work = case.id, case.work
     line: dict[str, Any] = {"index": index} if case_id is None else {"index": index, "id": case_id}
     try:
         if isinstance(work, TilingError):

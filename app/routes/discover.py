@@ -11,7 +11,7 @@ from app.routes.common import DISCOVER, OperatorName
 from app.schemas import answers
 from app.schemas.options import Options, PlatformFilters
 from app.web.reading import options_of
-from app.web.responses import respond
+from app.web.responses import Whole
 from app.web.telemetry import METRICS_TYPE
 from tiling_core import CANN_VERSION
 from tiling_core.inspect import describe
@@ -47,37 +47,37 @@ def _get(
 )
 async def health() -> Response:
     """Say that the service is alive."""
-    return respond(json_reply({"status": "ok"}))
+    return Whole(json_reply({"status": "ok"}))
 
 
 @_get("/ops", "listOps", answers.OperatorList)
 def list_operators() -> Response:
     """List the operators."""
-    return respond(json_reply(describe.list_operators()))
+    return Whole(json_reply(describe.list_operators()))
 
 
 @_get("/ops/{op}", "getOp", answers.OperatorDetail)
 def describe_operator(op: OperatorName) -> Response:
     """Describe an operator, its key and its structs."""
-    return respond(json_reply(describe.describe_operator(op)))
+    return Whole(json_reply(describe.describe_operator(op)))
 
 
 @_get("/platforms", "listPlatforms", answers.PlatformList, PlatformFilters)
 def list_platforms(filters: Annotated[PlatformFilters, Query()]) -> Response:
     """List the parts."""
-    return respond(json_reply(describe.list_platforms(filters.family, filters.arch, filters.op)))
+    return Whole(json_reply(describe.list_platforms(filters.family, filters.arch, filters.op)))
 
 
 @_get("/platforms/{name}", "getPlatform", answers.PlatformDetail)
 def describe_platform(name: PartName) -> Response:
     """Describe a part, and list its operators."""
-    return respond(json_reply(describe.describe_platform(name)))
+    return Whole(json_reply(describe.describe_platform(name)))
 
 
 @_get("/version", "getVersion", answers.Version)
 def version() -> Response:
     """Give the versions of the service and of CANN."""
-    return respond(json_reply({"version": service_version(), "cann_version": CANN_VERSION}))
+    return Whole(json_reply({"version": service_version(), "cann_version": CANN_VERSION}))
 
 
 @router.get(
@@ -89,4 +89,4 @@ def version() -> Response:
 )
 def metrics(request: Request) -> Response:
     """Give the metrics."""
-    return respond(request.app.state.metrics.render())
+    return Whole(request.app.state.metrics.render())

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from app import jsontext
 from app.operations import Reply
 from app.problems import PROBLEM_JSON, defect, problem_document
-from app.web.responses import respond
+from app.web.responses import Whole
 from app.web.telemetry import outcome_of
 from tiling_core import TilingError
 from tiling_core.model.errors import Fault, refusal, refuse
@@ -59,7 +59,7 @@ async def problem_response(request: Request, failure: BaseException) -> Response
     if error.code == "method_not_allowed":
         headers = [("Allow", ", ".join(map(str, error.errors[0]["allowed"])))]
     problem = problem_document(error)
-    return respond(Reply(jsontext.encode(problem), PROBLEM_JSON, headers), problem["status"])
+    return Whole(Reply(jsontext.encode(problem), PROBLEM_JSON, headers), problem["status"])
 
 
 def _as_refusal(request: Request, failure: BaseException) -> TilingError:

@@ -33,6 +33,14 @@ class Limits:
         return busy(f"holds {most} bytes of requests and answers", "max_buffered_bytes")
 
     @contextmanager
+    def holding(self, size: int) -> Iterator[None]:
+        self.buffered += size
+        try:
+            yield
+        finally:
+            self.buffered -= size
+
+    @contextmanager
     def batch_slot(self) -> Iterator[None]:
         if self.batches >= self.settings.max_batches:
             raise busy(f"is running {self.batches} batches", "max_batches")

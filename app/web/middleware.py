@@ -1,5 +1,7 @@
 """Bearer tokens, compression, HEAD, and the room for answers."""
 
+from __future__ import annotations
+
 import hashlib
 import hmac
 from collections.abc import Awaitable, Sequence
@@ -52,10 +54,10 @@ class GzipMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._plain, self._compressing = app, GZipMiddleware(app, compresslevel=1)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         accepted = scope["type"] == "http" and header(scope, b"accept-encoding")
         app = self._compressing if accepted and weights(accepted).get("gzip") else self._plain
-        await app(scope, receive, send)
+        return app(scope, receive, send)
 
 
 class HeadMiddleware:
@@ -64,9 +66,9 @@ class HeadMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         is_head = scope.get("method") == "HEAD"
-        await self._app({**scope, "method": "GET"} if is_head else scope, receive, send)
+        return self._app({**scope, "method": "GET"} if is_head else scope, receive, send)
 
 
 class RoomMiddleware:
@@ -75,14 +77,14 @@ class RoomMiddleware:
     def __init__(self, app: ASGIApp, limits: Limits) -> None:
         self._app, self._limits = app, limits
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         def send_if_room(message: Message) -> Awaitable[None]:
             starts_when_full = self._limits.is_full and message["type"] == "http.response.start"
             if starts_when_full and _length_of(message) > _SMALL_ANSWER_BYTES:
                 raise self._limits.no_room()
             return send(message)
 
-        await self._app(scope, receive, send_if_room)
+        return self._app(scope, receive, send_if_room)
 
 
 def _length_of(start: Message) -> int:

@@ -8,7 +8,7 @@ from io import BytesIO
 from urllib.parse import parse_qsl
 
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Message, Scope
+from starlette.types import Message, Receive, Scope
 
 from app.problems import too_large
 from app.schemas.options import Options, read_options
@@ -77,17 +77,17 @@ def _piece_of(message: Message) -> tuple[bytes, bool]:
     return message.pop("body", b""), message.get("more_body", False)
 
 
-async def request_body(request: Request, limits: Limits) -> bytes:
+async def request_body(scope: Scope, receive: Receive, limits: Limits) -> bytes:
     """Read a body, counting it among the worker's buffered bytes while it arrives."""
-    if HAS_ARRIVED in request.scope:
-        whole, _ = _piece_of(await request.receive())
+    if HAS_ARRIVED in scope:
+        whole, _ = _piece_of(await receive())
         _check_room(0, len(whole), limits)
         return whole
     settings, body, more = limits.settings, BytesIO(), True
     try:
         async with asyncio.timeout(settings.request_seconds):
             while more:
-                piece, more = _piece_of(await request.receive())
+                piece, more = _piece_of(await receive())
                 _check_room(body.tell(), len(piece), limits)
                 limits.buffered += body.write(piece)
                 del piece  # It would otherwise be held twice while the client is silent.

@@ -17,8 +17,19 @@ _PIECE_BYTES = 2**16
 _PIECE_SECONDS = 0.5
 
 
-def respond(reply: Reply, status: int = 200) -> Response:
-    return Response(reply.body, status, dict(reply.headers) or None, reply.media_type)
+class Whole(Response):
+    """A reply as it is sent. Starlette's way to the same headers takes several times as long."""
+
+    background = None
+
+    def __init__(self, reply: Reply, status: int = 200) -> None:
+        self.body, self.status_code = reply.body, status
+        self.raw_headers = [
+            (b"content-length", b"%d" % len(reply.body)),
+            (b"content-type", reply.media_type.encode()),
+        ]
+        for name, value in reply.headers:
+            self.raw_headers.append((name.lower().encode(), value.encode()))
 
 
 class Stream(Response):

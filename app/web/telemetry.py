@@ -1,5 +1,7 @@
 """Metrics, and one JSON line in the log for each failure."""
 
+from __future__ import annotations
+
 import json
 import logging
 import os
