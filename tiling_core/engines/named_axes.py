@@ -7,6 +7,7 @@ tokens in one. D1 and D0 are D cut into blocks, and CONST is an axis of fixed le
 
 import operator
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
 
@@ -16,19 +17,20 @@ from tiling_core.model.tensors import Shape, Tensor, show_shape
 Sizes = dict[str, int]
 
 
-class Layout(NamedTuple):
+@dataclass(slots=True)
+class Layout:
     name: str
     axes: tuple[str, ...]
 
     def read(self, shape: Shape) -> Sizes:
         """Name the dimensions of a shape of this rank, adding D where it is cut into blocks."""
-        sizes = dict(zip(self.axes, shape, strict=True))
+        sizes = dict(zip(self.axes, shape))  # noqa: B905
         if "D0" in sizes:
             sizes["D"] = sizes["D1"] * sizes["D0"]
         return sizes
 
     def shape(self, sizes: Mapping[str, int]) -> Shape:
-        return tuple(map(sizes.__getitem__, self.axes))
+        return tuple([sizes[axis] for axis in self.axes])
 
     def __str__(self) -> str:
         return f"[{', '.join(self.axes)}]"

@@ -114,16 +114,9 @@ def read_heads(call: Call, frame: Frame | None) -> Heads | None:
     size = _head_size(frame.axes, query_heads)
     value_size = _head_size(frame.cache.read(frame.value.shape), kv_heads)
     rope = "query_rope" in call.inputs or "key_rope" in call.inputs
-    return Heads(
-        query=query_heads,
-        kv=kv_heads,
-        group=query_heads // kv_heads,
-        size=size,
-        value_size=value_size,
-        rope=rope,
-        latent=rope and size == LATENT_SIZE,
-        joined=not rope and (size, value_size) == JOINED_SIZES,
-    )
+    latent, joined = rope and size == LATENT_SIZE, not rope and (size, value_size) == JOINED_SIZES
+    group = query_heads // kv_heads
+    return Heads(query_heads, kv_heads, group, size, value_size, rope, latent, joined)
 
 
 def _head_size(axes: Sizes, heads: int) -> int:

@@ -1,7 +1,8 @@
 """A call as both architectures' templates see it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from tiling_core.engines.attention.blocks import Blocks
 from tiling_core.engines.attention.costs import BY_COST
@@ -21,7 +22,8 @@ LENGTHS_UNKNOWN = Hazard(
 )
 
 
-class InputLayout(NamedTuple):
+@dataclass(slots=True)
+class InputLayout:
     """A value of input_layout. One that is `packed` lays all sequences end to end along T."""
 
     name: str
@@ -30,7 +32,8 @@ class InputLayout(NamedTuple):
     packed: bool
 
 
-class Frame(NamedTuple):
+@dataclass(slots=True)
+class Frame:
     """The main tensors, once their ranks are known to be right.
 
     `axes` are the query's, and `cache` is the layout of key and value. `table` is block_table, and
@@ -61,7 +64,8 @@ class Frame(NamedTuple):
         return self.key_axes.get("T", 0)
 
 
-class Heads(NamedTuple):
+@dataclass(slots=True)
+class Heads:
     """`group` query heads share a KV head. `size` is that of a query and a key.
 
     Heads are `latent` with rope tensors and a size of 512, as in DeepSeek's decoding, and `joined`
@@ -82,7 +86,8 @@ class Heads(NamedTuple):
         return ROPE_SIZE if self.rope or self.joined else 0
 
 
-class Lengths(NamedTuple):
+@dataclass(slots=True)
+class Lengths:
     """Each sequence's tokens. Unless they are `known`, the tensors' sizes stand in for them.
 
     `query_extent` and `kv_extent` are the tensors' S or, without one, the longest length, in whole
@@ -105,7 +110,8 @@ class Lengths(NamedTuple):
         return min(self.queries) == self.query_extent
 
 
-class Mask(NamedTuple):
+@dataclass(slots=True)
+class Mask:
     """A query sees from `back` keys before it to `ahead` keys after it, as `mode` measures them."""
 
     tensor: Tensor | None
@@ -128,15 +134,12 @@ class Mask(NamedTuple):
         return self.ahead < 0 or self.back < surplus
 
     def window(self, scale: int = 1) -> Window:
-        return Window(
-            left=self.back * scale,
-            right=self.ahead * scale,
-            left_from_end=self.mode == BAND,
-            right_from_end=self.mode in (CAUSAL, BAND),
-        )
+        left_from_end, right_from_end = self.mode == BAND, self.mode in (CAUSAL, BAND)
+        return Window(self.back * scale, self.ahead * scale, left_from_end, right_from_end)
 
 
-class Attention(NamedTuple):
+@dataclass(slots=True)
+class Attention:
     frame: Frame
     heads: Heads
     lengths: Lengths
@@ -170,12 +173,7 @@ class Attention(NamedTuple):
 
     def blocks(self, height: int, width: int) -> Blocks:
         """Stack the query heads of each KV head, and cut them into blocks of this size."""
-        geometry = Geometry(
-            kv_heads=self.heads.kv,
-            group=self.heads.group,
-            height=height,
-            width=width,
-            window=self.mask.window() if self.mask.tensor else None,
-            head_first=self.frame.layout.query.name in ("BNSD", "NTD"),
-        )
+        window = self.mask.window() if self.mask.tensor else None
+        head_first = self.frame.layout.query.name in ("BNSD", "NTD")
+        geometry = Geometry(self.heads.kv, self.heads.group, height, width, window, head_first)
         return Blocks(BY_COST, geometry, self.lengths.queries, self.lengths.keys)

@@ -1,7 +1,7 @@
 """The balanced tiler's keys."""
 
+from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
 
 from tiling_core.ops.attention.fused_infer_attention_score.a2.balanced import (
     FAST_GQA,
@@ -23,7 +23,8 @@ _DTYPE_TERMS = {"float16": 0, "bfloat16": 22220}
 _LOW_BLOCK = 128
 
 
-class Kernel(NamedTuple):
+@dataclass(slots=True)
+class Kernel:
     """A `low` kernel is a GQA one for blocks of at most 128 lines."""
 
     name: str
@@ -68,11 +69,5 @@ KEY = PlainKey({kernel.key: kernel.meaning for kernel in _ALL if kernel.is_reach
 
 
 def kernel_for(frame: Frame, plan: Plan) -> Kernel:
-    return Kernel(
-        name=plan.kernel,
-        dtype=frame.query.dtype,
-        layout=frame.layout.query.name,
-        cache=frame.cache.name,
-        splits=bool(plan.splits),
-        low=plan.kernel != MLA and plan.height <= _LOW_BLOCK,
-    )
+    layout, low = frame.layout.query.name, plan.kernel != MLA and plan.height <= _LOW_BLOCK
+    return Kernel(plan.kernel, frame.query.dtype, layout, frame.cache.name, bool(plan.splits), low)

@@ -1,6 +1,6 @@
 """The balanced tiler's struct and launch."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Figures, Launch
 from tiling_core.model.arith import MIB, ceil_div, last_piece, round_up
@@ -34,7 +34,8 @@ _OUTPUT_LAYOUTS = {"BSH": 0, "BSND": 0, "BNSD": 1, "TND": 3, "NBSD": 4, "NTD": 5
 _CUBES, _VECTORS = (26,), (52,)
 
 
-class _Fields(NamedTuple):
+@dataclass(slots=True)
+class _Fields:
     call: Attention
     plan: Plan
     single: bool
@@ -43,7 +44,7 @@ class _Fields(NamedTuple):
 
 
 def _fields(figures: Figures) -> _Fields:
-    routed, plan, platform = figures
+    routed, plan, platform = figures.problem, figures.plan, figures.platform
     return _Fields(routed.attention, plan, routed.single, plan.kernel == MLA, platform.l2_bytes)
 
 

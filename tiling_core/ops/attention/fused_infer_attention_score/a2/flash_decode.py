@@ -4,7 +4,7 @@ A row is one KV head of one sequence, and any piece of it costs its lines times 
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.model.arith import ceil_div
 from tiling_core.ops.attention.fused_infer_attention_score.problem import Attention
@@ -12,7 +12,8 @@ from tiling_core.ops.attention.fused_infer_attention_score.problem import Attent
 BLOCK_TOKENS = 512
 
 
-class Row(NamedTuple):
+@dataclass(slots=True)
+class Row:
     lines: int
     tokens: int
     blocks: int
@@ -21,19 +22,22 @@ class Row(NamedTuple):
         return self.lines * (min(end * BLOCK_TOKENS, self.tokens) - first * BLOCK_TOKENS)
 
 
-class Cursor(NamedTuple):
+@dataclass(slots=True)
+class Cursor:
     row: int
     block: int
 
 
-class Span(NamedTuple):
+@dataclass(slots=True)
+class Span:
     """A core holds the rows of both ends, up to but not including the block of `end`."""
 
     start: Cursor
     end: Cursor
 
 
-class SplitRow(NamedTuple):
+@dataclass(slots=True)
+class SplitRow:
     """`offset` counts the lines of all earlier parts, which lie end to end in the workspace."""
 
     row: int
@@ -41,7 +45,8 @@ class SplitRow(NamedTuple):
     parts: int
 
 
-class Cuts(NamedTuple):
+@dataclass(slots=True)
+class Cuts:
     """`offsets` has that of each core's first part. `needed` is 0 if no core was marked last."""
 
     quota: int
@@ -63,7 +68,7 @@ def rows_of(attention: Attention) -> list[Row]:
 
 def held(rows: Sequence[Row], span: Span) -> Iterator[tuple[int, int, int]]:
     """Give each row that a core holds, with its first block and its end."""
-    start, end = span
+    start, end = span.start, span.end
     for index in range(start.row, end.row + 1):
         first = start.block if index == start.row else 0
         yield index, first, end.block if index == end.row else rows[index].blocks
@@ -89,8 +94,7 @@ def _place_parts(rows: Sequence[Row], spans: list[Span]) -> tuple[list[int], lis
         parts = [row for row, first, end in held(rows, span) if 0 < end - first < rows[row].blocks]
         offsets.append(lines if parts else 0)
         for row in parts:
-            split = splits[row] if row in splits else SplitRow(row, lines, 0)
-            splits[row] = SplitRow(row, split.offset, split.parts + 1)
+            splits.setdefault(row, SplitRow(row, lines, 0)).parts += 1
             lines += rows[row].lines
     return offsets, [*splits.values()], lines
 

@@ -1,6 +1,6 @@
 """Which of the two tilers takes a call on Ascend910B and Ascend910_93."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.call import Call
 from tiling_core.ops.attention.fused_infer_attention_score.problem import (
@@ -18,7 +18,8 @@ _LARGEST_HEAD = 256
 _PAGES = range(16, 513, 16)
 
 
-class Routed(NamedTuple):
+@dataclass(slots=True)
+class Routed:
     """`why_balanced` is what keeps the call from split-fuse, if anything does.
 
     A `single` call is a plain decode of one token, whose mask mode and query lengths are ignored.

@@ -1,6 +1,6 @@
 """Split-fuse: tasks that are dealt to the cores in turn, or one of two ways to decode."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.scope import unbuilt
 from tiling_core.declare.template import Declined
@@ -21,7 +21,8 @@ _DECODE_TOKENS = 16
 _LONG_KEYS = 1024
 
 
-class Tail(NamedTuple):
+@dataclass(slots=True)
+class Tail:
     """Wide decoding's last, partial round. Its tasks are `single` KV heads if that fills cores."""
 
     main_tasks: int = 0
@@ -31,7 +32,8 @@ class Tail(NamedTuple):
     single: bool = False
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """There are `cuts` with flash decoding, and otherwise `why_whole` says why not."""
 
     cubes: int

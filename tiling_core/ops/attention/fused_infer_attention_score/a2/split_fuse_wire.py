@@ -1,8 +1,8 @@
 """Split-fuse's struct, keys and launch."""
 
 from collections.abc import Callable, Iterator
-from itertools import product
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import product, starmap
 
 from tiling_core.declare.template import Figures, Launch
 from tiling_core.model.arith import MIB
@@ -42,7 +42,8 @@ _GRAPH_PART_BYTES = 1024
 _TABLE = (26,)
 
 
-class Kernel(NamedTuple):
+@dataclass(slots=True)
+class Kernel:
     method: str
     cache: str
     dtype: str
@@ -74,11 +75,12 @@ class Kernel(NamedTuple):
 
 _FLAG = (False, True)
 _ALL = product(_METHOD_TERMS, _CACHE_TERMS, _DTYPE_TERMS, _MASK_TERMS, _FLAG, _FLAG, _FLAG)
-KERNELS = {kernel.key: kernel for kernel in map(Kernel._make, _ALL) if kernel.is_reachable}
+KERNELS = {kernel.key: kernel for kernel in starmap(Kernel, _ALL) if kernel.is_reachable}
 _KEY = PlainKey({key: kernel.meaning for key, kernel in KERNELS.items()})
 
 
-class _Fields(NamedTuple):
+@dataclass(slots=True)
+class _Fields:
     """`unit` is the elements of one of the workspace's buffers, over all cores."""
 
     call: Attention
@@ -108,7 +110,8 @@ def _cores_needed(fields: _Fields) -> int:
     return fields.plan.cuts.needed if fields.plan.cuts else 0
 
 
-class _Decoding(NamedTuple):
+@dataclass(slots=True)
+class _Decoding:
     call: Attention
     cuts: Cuts
 
@@ -129,7 +132,7 @@ class _Decoding(NamedTuple):
 
 
 def _decoding(fields: _Fields) -> _Decoding | None:
-    return fields.plan.cuts and _Decoding(fields.call, fields.plan.cuts)
+    return _Decoding(fields.call, fields.plan.cuts) if fields.plan.cuts else None
 
 
 def _column(name: str, meaning: str, source: Callable[[_Decoding], list[int]] | None) -> Member:
@@ -247,15 +250,10 @@ WIRE = Wire(_KEY, [STRUCT])
 
 def launch(routed: Routed, plan: Plan) -> Launch:
     attention = routed.attention
-    kernel = Kernel(
-        method=FLASH if plan.cuts else WIDE if plan.tail else TASKS,
-        cache=attention.frame.cache.name,
-        dtype=attention.frame.query.dtype,
-        mode=attention.mask.mode,
-        sink=attention.has_sink,
-        fast=attention.attrs["inner_precise"] == 1,
-        lse=attention.writes_lse,
-    )
+    method = FLASH if plan.cuts else WIDE if plan.tail else TASKS
+    cache, dtype = attention.frame.cache.name, attention.frame.query.dtype
+    fast, lse = attention.attrs["inner_precise"] == 1, attention.writes_lse
+    kernel = Kernel(method, cache, dtype, attention.mask.mode, attention.has_sink, fast, lse)
     part_bytes = _lse_bytes(attention, plan) * (1 + attention.heads.size)
     return Launch(
         key=_KEY.pack(kernel.key),

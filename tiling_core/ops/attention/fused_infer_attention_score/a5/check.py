@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
@@ -44,7 +44,8 @@ _MAX_HEADS = 2**24
 _LEAST_HEIGHT = 64
 
 
-class Problem(NamedTuple):
+@dataclass(slots=True)
+class Problem:
     """An empty request has no `attention`: its kernel only clears the outputs."""
 
     attention: Attention | None

@@ -1,7 +1,7 @@
 """The general template: whole rows in runs or dealt in turn, or heads cut along the KV axis."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Declined
 from tiling_core.engines.attention.blocks import Blocks
@@ -28,7 +28,8 @@ _LEAST_PIECE = 256
 _GROUPED_KEYS_TO_CUT = 2048
 
 
-class Shape(NamedTuple):
+@dataclass(slots=True)
+class Shape:
     """Each sequence's heads have `lines` lines; if `stacked`, a head is all of a KV head's.
 
     A `small` request has few lines to a KV head, and a `dense` one nothing but plain attention.
@@ -41,7 +42,8 @@ class Shape(NamedTuple):
     dense: bool
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """Rows are `dealt`, or each core's run has a start. `pieces` is 0 without flash decoding."""
 
     platform: Platform
@@ -124,16 +126,10 @@ def plan(problem: Problem, platform: Platform) -> Plan | Declined:
     scope.check_blocks(attention.frame, blocks)
     dealt = _is_dealt(attention, shape, platform)
     why_whole = "the rows are dealt" if dealt else _why_whole(attention, shape, cubes)
-    return Plan(
-        platform=platform,
-        shape=shape,
-        blocks=blocks,
-        rows=sum(blocks.rows.counts) * blocks.alike,
-        dealt=dealt,
-        starts=[] if dealt else run_starts(blocks, cubes),
-        pieces=0 if why_whole else _pieces(attention, shape, cubes),
-        why_whole=why_whole,
-    )
+    rows = sum(blocks.rows.counts) * blocks.alike
+    starts = [] if dealt else run_starts(blocks, cubes)
+    pieces = 0 if why_whole else _pieces(attention, shape, cubes)
+    return Plan(platform, shape, blocks, rows, dealt, starts, pieces, why_whole)
 
 
 def resident_bytes(attention: Attention, cubes: int) -> int:

@@ -1,6 +1,6 @@
 """The figures of the general template's struct that take working out."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Figures
 from tiling_core.engines.attention.costs import is_trimmed
@@ -19,7 +19,8 @@ _DENSE_TYPE, _CAUSAL_TYPE, _BAND_TYPE = 0, 3, 4
 _LSE_FLOATS = 8
 
 
-class Inputs(NamedTuple):
+@dataclass(slots=True)
+class Inputs:
     """The last three are None without flash decoding."""
 
     call: Attention
@@ -32,7 +33,8 @@ class Inputs(NamedTuple):
     lse_floats: int | None = None
 
 
-class Cores(NamedTuple):
+@dataclass(slots=True)
+class Cores:
     """The last four are None where rows are dealt."""
 
     cores: int
@@ -80,17 +82,13 @@ def cores_of(figures: Figures) -> Cores | None:
     # Quirk: the rows are estimated from the blocks, as if each were as long as the longest.
     heads, columns = geometry.kv_heads, ceil_div(lengths.kv_extent, geometry.width)
     rows = blocks.total_blocks // (heads * columns) * heads if columns else 0
-    rows_each, unused = ceil_div(rows, plan.cores), [0] * (TABLE_SIZE - plan.cores - 1)
+    cores, rows_each = plan.cores, ceil_div(rows, plan.cores)
+    rows_last = last_piece(rows, rows_each) if rows else 0
     last_count = next(filter(None, reversed(blocks.rows.counts)), 0)
-    return Cores(
-        cores=plan.cores,
-        rows=rows,
-        rows_in_head=rows_in_head,
-        rows_each=rows_each,
-        rows_last=last_piece(rows, rows_each) if rows else 0,
-        start_heads=[*(head for head, _ in plan.starts), blocks.heads.stop, *unused],
-        start_rows=[*(row for _, row in plan.starts), last_count, *unused],
-    )
+    unused = [0] * (TABLE_SIZE - cores - 1)
+    start_heads = [head for head, _ in plan.starts] + [blocks.heads.stop] + unused
+    start_rows = [row for _, row in plan.starts] + [last_count] + unused
+    return Cores(cores, rows, rows_in_head, rows_each, rows_last, start_heads, start_rows)
 
 
 def sparse_type(inputs: Inputs) -> int:

@@ -49,7 +49,7 @@ def check_call(
     known = are_known(query_list, call.inputs.get(KV_LENGTHS))
     if frame and heads and is_grouped:
         call.faults += _tensor_faults(call, frame, heads, known)
-    lengths = frame and read_lengths(call, frame, query_list)
+    lengths = read_lengths(call, frame, query_list) if frame else None
     if frame and heads:
         call.faults += rules.page_size_faults(frame, heads, lengths)
     call.faults += (*masks.mode_faults(mask), *masks.mask_dtype_faults(call, mask))
@@ -62,7 +62,7 @@ def check_call(
         call.faults += shapes.table_faults(call, frame, lengths, spare_rows=False)
         call.faults += masks.full_mask_faults(mask, frame, lengths, takes_rank_2=False)
     has_sink = "learnable_sink" in call.inputs
-    return heads and Attention(frame, heads, lengths, mask, has_sink, call.attrs)
+    return Attention(frame, heads, lengths, mask, has_sink, call.attrs) if heads else None
 
 
 def _format_faults(call: Call) -> Iterator[Fault]:

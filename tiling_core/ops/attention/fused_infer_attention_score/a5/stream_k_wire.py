@@ -1,6 +1,6 @@
 """StreamK's struct and launch."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Figures, Launch
 from tiling_core.model.arith import MIB
@@ -27,7 +27,8 @@ _LSE_FLOATS = 8
 _RECORD_WORDS = 8
 
 
-class _Fields(NamedTuple):
+@dataclass(slots=True)
+class _Fields:
     """`part_lines` counts the lines that the workspace holds of split rows' parts."""
 
     problem: Problem
@@ -37,9 +38,8 @@ class _Fields(NamedTuple):
 
 
 def _fields(figures: Figures) -> _Fields:
-    problem, plan, _ = figures
-    part_lines = _part_lines(problem.work, plan)
-    return _Fields(problem, problem.work, plan, part_lines)
+    attention, plan = figures.problem.work, figures.plan
+    return _Fields(figures.problem, attention, plan, _part_lines(attention, plan))
 
 
 def _compiled_height(attention: Attention, plan: Plan) -> int:
