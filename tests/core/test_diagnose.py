@@ -312,14 +312,3 @@ def test_the_faults_of_a_log_are_limited(monkeypatch):
     monkeypatch.setattr(faults, "MAX_FAULTS", 2)
     log = "\n".join(fault_lines("Mine_0", bytes(8)) * 3)
     assert "/log: the log has more than 2 faults" in str(refusal(diagnose, log))
-
-
-def test_data_that_is_longer_than_the_struct_is_noted():
-    result = tile("RmsNorm", **(request := example("RmsNorm")))
-
-    def notes(data):
-        log = fault_log(kernel_of("RmsNorm", result.tiling_key), data, result.block_dim)
-        return only_fault(log, request["platform"])["notes"]
-
-    assert notes(result.tiling_data) == []
-    assert "ends 16 bytes before the data does" in notes(result.tiling_data + bytes(16))[0]

@@ -8,14 +8,13 @@ from tiling_core.declare.operator import Operator
 from tiling_core.inspect.decode import decode_pasted
 from tiling_core.inspect.diagnosis.shares import share_faults
 from tiling_core.inspect.diagnosis.suspects import launch_faults, member_faults
-from tiling_core.inspect.dumps import WORD
 from tiling_core.inspect.forms import check_diagnose_form
 from tiling_core.inspect.logs.faults import launches_in
 from tiling_core.inspect.logs.launch import LoggedLaunch
 from tiling_core.inspect.meanings import families_with, notes_on_chip
 from tiling_core.inspect.own_structs import decode_own, own_struct
 from tiling_core.inspect.pasted import Pasted, facts_of, notes_on_data
-from tiling_core.model.catalog import CANN_VERSION, fold_name
+from tiling_core.model.catalog import fold_name
 from tiling_core.model.errors import TilingError, refuse
 from tiling_core.model.pacing import checkpoint
 from tiling_core.model.platforms import Platform, all_platforms, resolve_platform
@@ -136,11 +135,6 @@ def _read_as_covered(entry: Entry, op: Operator, pasted: Pasted, platform: Platf
     entry |= {name: answer.get(name) for name in ("struct", "offset", "decoded")}
     if key is not None:
         entry["key_fields"] = answer.get("key_fields")
-    if (spare := answer.get("trailing_bytes", 0)) >= WORD:
-        entry["notes"].append(
-            f"The struct ends {spare} bytes before the data does. The runtime may have added them, "
-            f"or else the kernel is not that of CANN {CANN_VERSION} and the members are misread."
-        )
     if answer and not platform:
         entry["notes"] += notes_on_chip(op, key)
 
