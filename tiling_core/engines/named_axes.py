@@ -90,11 +90,14 @@ def rank_fault(tensor: Tensor, layout: Layout, chosen_by: str = "") -> Fault | N
     """Refuse a tensor that does not have one dimension for each axis."""
     if len(tensor.shape) == len(layout.axes):
         return None
-    under = f" under {chosen_by} {layout.name}" if chosen_by else ""
+    return wrong_rank(tensor, layout, f" under {chosen_by} {layout.name}" if chosen_by else "")
+
+
+def wrong_rank(tensor: Tensor, layout: Layout, ending: str = "") -> Fault:
     return Fault(
         f"{tensor.pointer}/shape",
         f"{tensor.name}: {show_shape(tensor.shape)} has rank {len(tensor.shape)}, but must be "
-        f"{layout}{under}",
+        f"{layout}{ending}",
     )
 
 

@@ -1,7 +1,7 @@
 """Reading the layout, the ranks and the heads, on which every other rule rests."""
 
 from tiling_core.declare.call import Call
-from tiling_core.engines.named_axes import LAYOUTS, Layout, Sizes, rank_fault
+from tiling_core.engines.named_axes import LAYOUTS, Layout, Sizes, wrong_rank
 from tiling_core.model.errors import Fault
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import listed, quote
@@ -51,41 +51,39 @@ def read_layout(call: Call) -> InputLayout | None:
 
 
 def read_frame(call: Call, layout: InputLayout | None, any_key_rank: bool = False) -> Frame | None:
-    query, key, value = map(call.inputs.get, ("query", "key", "value"))
-    if not (layout and query and key and value):
+    inputs = call.inputs
+    if not (layout and "query" in inputs and "key" in inputs and "value" in inputs):
         return None
-    table, paged = call.inputs.get("block_table"), is_given(call, "block_table")
+    query, key, value = inputs["query"], inputs["key"], inputs["value"]
+    table, paged = inputs.get("block_table"), is_given(call, "block_table")
     cache = CACHES_BY_RANK.get(len(key.shape)) if paged else layout.query
-    faults = [_query_rank_fault(query, layout)]
+    rank, faults = len(cache.axes) if cache else 0, []
+    if len(query.shape) != len(layout.query.axes):
+        faults.append(_query_rank_fault(query, layout))
     if cache is None:
         faults.append(_cache_rank_fault(key))
-    elif paged:
-        faults.append(rank_fault(value, cache))
-    else:
-        faults.append(None if any_key_rank else _unpaged_rank_fault(key, layout))
-        faults.append(_unpaged_rank_fault(value, layout))
-    if cache is None or any(faults):
-        call.faults += filter(None, faults)
+    elif len(key.shape) != rank and not any_key_rank:
+        faults.append(_unpaged_rank_fault(key, layout))
+    if cache and len(value.shape) != rank:
+        faults.append(wrong_rank(value, cache) if paged else _unpaged_rank_fault(value, layout))
+    if cache is None or faults:
+        call.faults += faults
         return None
     axes = layout.query.read(query.shape)
-    key_axes = cache.read(key.shape) if len(key.shape) == len(cache.axes) else {}
+    key_axes = cache.read(key.shape) if len(key.shape) == rank else {}
     page = call.attrs.get("block_size", 0) if paged else 0
     return Frame(layout, cache, axes, key_axes, query, key, value, table, paged, page)
 
 
-def _query_rank_fault(query: Tensor, layout: InputLayout) -> Fault | None:
-    if not (fault := rank_fault(query, layout.query)):
-        return None
+def _query_rank_fault(query: Tensor, layout: InputLayout) -> Fault:
     fitting = [name for name in PLAIN if len(LAYOUTS[name].axes) == len(query.shape)]
     way_out = f"; a query of this rank suits {listed(fitting)}" if fitting else ""
-    return fault._replace(message=f"{fault.message} under input_layout {layout.name}{way_out}")
+    return wrong_rank(query, layout.query, f" under input_layout {layout.name}{way_out}")
 
 
-def _unpaged_rank_fault(tensor: Tensor, layout: InputLayout) -> Fault | None:
-    if not (fault := rank_fault(tensor, layout.query)):
-        return None
+def _unpaged_rank_fault(tensor: Tensor, layout: InputLayout) -> Fault:
     way_out = "; if it is a paged cache, add block_table" if len(tensor.shape) > 2 else ""
-    return fault._replace(message=f"{fault.message} under input_layout {layout.name}{way_out}")
+    return wrong_rank(tensor, layout.query, f" under input_layout {layout.name}{way_out}")
 
 
 def _cache_rank_fault(key: Tensor) -> Fault:
@@ -112,7 +110,9 @@ def read_heads(call: Call, frame: Frame | None) -> Heads | None:
         return None
     kv_heads = kv_heads or query_heads
     size = _head_size(frame.axes, query_heads)
-    value_size = _head_size(frame.cache.read(frame.value.shape), kv_heads)
+    is_like_key = frame.value.shape == frame.key.shape
+    value_axes = frame.key_axes if is_like_key else frame.cache.read(frame.value.shape)
+    value_size = _head_size(value_axes, kv_heads)
     rope = "query_rope" in call.inputs or "key_rope" in call.inputs
     latent, joined = rope and size == LATENT_SIZE, not rope and (size, value_size) == JOINED_SIZES
     group = query_heads // kv_heads

@@ -51,9 +51,9 @@ def _report_missing(call: Call, name: str, needed_by: str, are_totals: bool) -> 
     call.faults.append(Fault(f"/inputs/{name}", message))
 
 
-def are_known(*tensors: Tensor | None) -> bool:
+def are_known(first: Tensor | None, second: Tensor | None = None) -> bool:
     """In graph mode a length tensor has a shape and no value."""
-    return all(tensor is None or tensor.value is not None for tensor in tensors)
+    return not ((first and first.value is None) or (second and second.value is None))
 
 
 def read_lengths(
@@ -67,15 +67,16 @@ def read_lengths(
     if packed and not query_list:
         return None
     known = are_known(query_list, kv_list)
-    source = query_list if packed and query_list else frame.query
-    batch = (source.elements if known else 1) if packed else frame.axes["B"]
+    query_entries = query_list.elements if query_list else 0
+    kv_entries = kv_list.elements if kv_list else 0
+    batch = (query_entries if known else 1) if packed else frame.axes["B"]
     if batch == 0 or (batch > MAX_SEQUENCES and not is_lenient):
+        source = query_list if packed and query_list else frame.query
         message = f"{source.name} gives {batch} sequences, but there must be 1 to {MAX_SEQUENCES}"
         call.faults.append(Fault(f"{source.pointer}/shape", message))
         return None
-    entries = (query_list.elements if query_list else 0, kv_list.elements if kv_list else 0)
     if not known:
-        return _stand_ins(frame, batch, *entries)
+        return _stand_ins(frame, batch, query_entries, kv_entries)
     queries = _query_lengths(call, frame, query_list, batch)
     keys = _kv_lengths(call, frame, kv_list, batch, is_lenient)
     if queries is None or keys is None:
@@ -87,7 +88,7 @@ def read_lengths(
     # Quirk: a packed call's KV lengths are taken for running totals even when they are not.
     steps = differences(keys) if packed and frame.paged else keys
     query_extent = max(queries) if packed else frame.axes["S"]
-    return Lengths(batch, queries, keys, query_extent, kv_extent, steps, *entries)
+    return Lengths(batch, queries, keys, query_extent, kv_extent, steps, query_entries, kv_entries)
 
 
 def _stand_ins(frame: Frame, batch: int, query_entries: int, kv_entries: int) -> Lengths:
@@ -121,10 +122,11 @@ def _kv_lengths(
     packed, key = frame.layout.packed, frame.key
     if given is None:
         return None if packed or frame.paged else [frame.key_axes["S"]] * batch
+    values = given.value or ()
     if not packed:
         lengths = _for_each(call, given, batch)
-    elif given.elements == batch or (is_lenient and given.elements > batch):
-        lengths = call.content(KV_LENGTHS)[:batch]
+    elif len(values) == batch or (is_lenient and len(values) > batch):
+        lengths = values[:batch]
     else:
         _refuse(call, given, f"it must have {_as_many_as_queries(call, batch)}")
         return None
@@ -147,7 +149,7 @@ def leading_zero(call: Call, name: str) -> str:
 
 
 def _for_each(call: Call, given: Tensor, batch: int) -> Sequence[int] | None:
-    values = call.content(given.name)
+    values = given.value or ()
     if len(values) == 1:
         return [values[0]] * batch
     if len(values) >= batch:
@@ -159,7 +161,7 @@ def _for_each(call: Call, given: Tensor, batch: int) -> Sequence[int] | None:
 def _from_totals(
     call: Call, given: Tensor, batch: int, owner: Tensor, tokens: int
 ) -> Sequence[int] | None:
-    totals = call.content(given.name)
+    totals = given.value or ()
     lengths = differences(totals[:batch])
     if min(lengths) >= 0 and totals[-1] == tokens:
         return lengths

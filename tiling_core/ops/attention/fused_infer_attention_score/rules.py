@@ -1,6 +1,6 @@
 """Rules on attributes and optional inputs that both architectures have."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
@@ -25,34 +25,52 @@ from tiling_core.ops.attention.fused_infer_attention_score.problem import (
 from tiling_core.ops.attention.fused_infer_attention_score.signature import HALVES, MASK_DTYPES
 
 FAST_SIZES = (64, 128)
-ROPE_SIZES = (128, LATENT_SIZE)
 PRECISIONS = range(5)
+_ROPE_SIZES = (128, LATENT_SIZE)
 _LATENT_HEADS = [2**power for power in range(8)]
+_LATENT_LAYOUTS, _OTHER_LAYOUTS = (*PLAIN, *HEAD_MAJOR), (*PLAIN, *TRANSPOSING)
+_MASKS_BESIDE = {"float16": (*MASK_DTYPES, "float16"), "bfloat16": MASK_DTYPES}
 _ANY_PAGES = range(16, 1025, 16)
 _DECODE_PAGES = range(16, 513, 16)
 _PREFILL_PAGES = range(128, 1025, 128)
 
 
-def choice_faults(call: Call, name: str, allowed: Sequence[int], when: str = "") -> Iterator[Fault]:
+def check_choice(call: Call, name: str, allowed: Sequence[int], when: str = "") -> None:
     if name in call.attrs and call.attrs[name] not in allowed:
         message = f"{name} is {call.attrs[name]}, but must be {listed(allowed)} {when}"
-        yield Fault(f"/attrs/{name}", message.rstrip(), allowed)
+        call.faults.append(Fault(f"/attrs/{name}", message.rstrip(), allowed))
 
 
-def size_fault(tensor: Tensor, size: int, rule: str) -> Fault:
+def reject_shape(call: Call, tensor: Tensor, rule: str) -> None:
+    call.faults.append(shape_fault(tensor, rule))
+
+
+def reject_size(call: Call, tensor: Tensor, size: int, rule: str) -> None:
     message = f"{tensor.name} {show_shape(tensor.shape)} has heads of size {size}, but that must be"
-    return Fault(f"{tensor.pointer}/shape", f"{message} {rule}")
+    call.faults.append(Fault(f"{tensor.pointer}/shape", f"{message} {rule}"))
 
 
-def companion_dtype_faults(call: Call) -> Iterator[Fault]:
+def check_query_size(call: Call, query: Tensor, heads: Heads) -> bool:
+    """Say whether any kernel takes the query's head size."""
+    if heads.rope and heads.size not in _ROPE_SIZES:
+        reject_size(call, query, heads.size, f"{listed(_ROPE_SIZES)} beside rope tensors")
+    elif heads.size > LATENT_SIZE:
+        reject_size(call, query, heads.size, f"at most {LATENT_SIZE}")
+    else:
+        return True
+    return False
+
+
+def check_companion_dtypes(call: Call) -> None:
     """Hold an unquantised call's optional inputs to the dtypes that its kernels have."""
     if not (query := call.inputs.get("query")) or query.dtype not in HALVES:
         return
-    masks = (*MASK_DTYPES, "float16") if query.dtype == "float16" else MASK_DTYPES
-    own = (query.dtype,)
-    for name, allowed in (("atten_mask", masks), ("query_rope", own), ("key_rope", own)):
-        tensor = call.inputs.get(name)
-        if tensor is None or tensor.dtype in allowed:
+    for name in ("atten_mask", "query_rope", "key_rope"):
+        if name not in call.inputs:
+            continue
+        tensor = call.inputs[name]
+        allowed = _MASKS_BESIDE[query.dtype] if name == "atten_mask" else (query.dtype,)
+        if tensor.dtype in allowed:
             continue
         pointer = f"{tensor.pointer}/dtype"
         if all(fault.pointer != pointer for fault in call.faults):
@@ -60,10 +78,10 @@ def companion_dtype_faults(call: Call) -> Iterator[Fault]:
                 f"{name} is {tensor.dtype}, but beside a {query.dtype} query CANN's open source "
                 f"has a kernel only for {listed(allowed)}"
             )
-            yield Fault(pointer, message, allowed, "no_kernel")
+            call.faults.append(Fault(pointer, message, allowed, "no_kernel"))
 
 
-def companion_faults(call: Call) -> Iterator[Fault]:
+def check_companions(call: Call) -> None:
     has_query_rope = is_given(call, "query_rope")
     if has_query_rope != is_given(call, "key_rope"):
         given, missing = ("query", "key") if has_query_rope else ("key", "query")
@@ -71,27 +89,27 @@ def companion_faults(call: Call) -> Iterator[Fault]:
             f"{given}_rope is given without {missing}_rope, but the two come together; add it, "
             f"with the shape of {missing} and heads of 64"
         )
-        yield Fault(f"/inputs/{missing}_rope", message)
+        call.faults.append(Fault(f"/inputs/{missing}_rope", message))
     if (table := call.inputs.get("block_table")) and (len(table.shape) != 2 or 0 in table.shape):
-        yield shape_fault(table, "be [sequences, pages of the longest], and not empty")
+        reject_shape(call, table, "be [sequences, pages of the longest], and not empty")
 
 
-def kind_faults(call: Call, frame: Frame, heads: Heads) -> Iterator[Fault]:
+def check_kind(call: Call, frame: Frame, heads: Heads) -> None:
     """Latent attention has layouts of its own, and fewer choices otherwise."""
-    allowed = (*PLAIN, *(HEAD_MAJOR if heads.latent else TRANSPOSING))
+    allowed = _LATENT_LAYOUTS if heads.latent else _OTHER_LAYOUTS
     latent = "latent attention (rope tensors and a head size of 512)"
     if (name := frame.layout.name) not in allowed:
         which = "is not for" if heads.latent else "is only for"
         message = f"input_layout {name} {which} {latent}; use {listed(allowed)}"
-        yield Fault("/attrs/input_layout", message, allowed)
+        call.faults.append(Fault("/attrs/input_layout", message, allowed))
     if heads.latent:
         when = f"for {latent}"
-        yield from choice_faults(call, "num_heads", _LATENT_HEADS, when)
-        yield from choice_faults(call, "num_key_value_heads", [1], when)
-        yield from choice_faults(call, "sparse_mode", [WINDOWED_FULL, CAUSAL, BAND], when)
+        check_choice(call, "num_heads", _LATENT_HEADS, when)
+        check_choice(call, "num_key_value_heads", [1], when)
+        check_choice(call, "sparse_mode", [WINDOWED_FULL, CAUSAL, BAND], when)
 
 
-def page_size_faults(frame: Frame, heads: Heads, lengths: Lengths | None) -> Iterator[Fault]:
+def check_page_size(call: Call, frame: Frame, heads: Heads, lengths: Lengths | None) -> None:
     if not frame.paged:
         return
     allowed, when = _ANY_PAGES, ""
@@ -105,13 +123,13 @@ def page_size_faults(frame: Frame, heads: Heads, lengths: Lengths | None) -> Ite
             f"block_size is {frame.page}, but with block_table it is the tokens in a page: a "
             f"multiple of {allowed.step} from {allowed.start} to {allowed[-1]}{when}"
         )
-        yield Fault("/attrs/block_size", message, allowed)
+        call.faults.append(Fault("/attrs/block_size", message, allowed))
 
 
-def sink_faults(call: Call, heads: int, dtype: str, why: str) -> Iterator[Fault]:
+def check_sink(call: Call, heads: int, dtype: str, why: str) -> None:
     sink = call.inputs["learnable_sink"]
     if sink.shape != (heads,):
-        yield shape_fault(sink, f"be [{heads}], one sink for each query head")
+        reject_shape(call, sink, f"be [{heads}], one sink for each query head")
     if sink.dtype != dtype and sink.dtype in HALVES:
         message = f"learnable_sink is {sink.dtype}, but must be {dtype}, {why}"
-        yield Fault(f"{sink.pointer}/dtype", message, [dtype])
+        call.faults.append(Fault(f"{sink.pointer}/dtype", message, [dtype]))

@@ -6,7 +6,7 @@ from tiling_core.declare.call import Call
 from tiling_core.declare.scope import unbuilt
 from tiling_core.engines.attention.blocks import Blocks
 from tiling_core.engines.attention.rows import MAX_ROWS
-from tiling_core.model.errors import Fault, TilingError, refusal, refuse
+from tiling_core.model.errors import TilingError, refusal, refuse
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import listed
 from tiling_core.ops.attention.fused_infer_attention_score.problem import Frame
@@ -50,20 +50,21 @@ def other_feature(call: Call) -> TilingError | None:
     return None
 
 
-def check_within(call: Call, check_bounds: Callable[[Call], None], *later: Fault) -> None:
+def check_within(call: Call, check_bounds: Callable[[Call], None]) -> None:
     """Run a check of the scope; a request that is faulty anyway is refused for its faults."""
     try:
         check_bounds(call)
     except TilingError as outside:
-        raise refusal(*call.faults, *later) if call.faults or later else outside from None
+        raise refusal(*call.faults) if call.faults else outside from None
 
 
 def check_sizes(tensors: Iterable[Tensor], most: int) -> None:
     """Beyond `most`, upstream's 32-bit arithmetic starts to wrap."""
     for tensor in tensors:
-        if tensor.shape and max(tensor.shape) > most:
-            what = f"{tensor.name} is {show_shape(tensor.shape)}, with a dimension above {most}"
-            raise unbuilt(f"{tensor.pointer}/shape", what)
+        for length in tensor.shape:
+            if length > most:
+                what = f"{tensor.name} is {show_shape(tensor.shape)}, with a dimension above {most}"
+                raise unbuilt(f"{tensor.pointer}/shape", what)
         if tensor.value and tensor.dtype == "int64" and max(map(abs, tensor.value)) > most:
             what = f"{tensor.name} holds {max(tensor.value, key=abs)}, which is beyond ±{most}"
             raise unbuilt(f"{tensor.pointer}/value", what)

@@ -1,10 +1,8 @@
 """The scope on Ascend910B and Ascend910_93, the rules that come before the route, and the route."""
 
-from functools import partial
-
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.scope import check_core_limits, unbuilt
-from tiling_core.model.errors import refusal
+from tiling_core.model.errors import TilingError, refusal
 from tiling_core.model.tensors import show_shape
 from tiling_core.ops.attention.fused_infer_attention_score import scope
 from tiling_core.ops.attention.fused_infer_attention_score.a2 import route, rules
@@ -21,14 +19,14 @@ from tiling_core.ops.attention.fused_infer_attention_score.lengths import (
     require_query_lengths,
 )
 from tiling_core.ops.attention.fused_infer_attention_score.masks import (
-    band_faults,
-    mode_faults,
+    check_band,
+    check_mode,
     read_mask,
 )
 from tiling_core.ops.attention.fused_infer_attention_score.problem import Frame, Heads, InputLayout
 from tiling_core.ops.attention.fused_infer_attention_score.rules import (
-    companion_dtype_faults,
-    companion_faults,
+    check_companion_dtypes,
+    check_companions,
 )
 from tiling_core.ops.attention.fused_infer_attention_score.shapes import (
     infer_outputs,
@@ -50,7 +48,7 @@ def check(call: Call) -> tuple[route.Routed, Inferred]:
     frame = read_frame(call, layout)
     heads = read_heads(call, frame)
     is_grouped = heads and check_grouping(call, heads)
-    call.faults += companion_faults(call)
+    check_companions(call)
     require_query_lengths(call, layout)
     require_kv_lengths(call, layout)
     if not (frame and heads and is_grouped and is_readable(call)):
@@ -58,8 +56,11 @@ def check(call: Call) -> tuple[route.Routed, Inferred]:
         raise refusal(*call.faults)
     outputs = infer_outputs(call, frame, heads)
     why, single = route.why_balanced(call, frame, heads), route.is_single(frame, heads)
-    check_route = partial(_check_route, frame, heads, why, single)
-    scope.check_within(call, check_route, *output_faults(call, frame, outputs))
+    try:
+        _check_route(call, frame, heads, why, single)
+    except TilingError as outside:
+        call.faults += output_faults(call, frame, outputs)
+        raise refusal(*call.faults) if call.faults else outside from None
     if why:
         attention = rules.check_balanced(call, frame, heads, why, single)
     else:
@@ -74,7 +75,7 @@ def _check_scope(call: Call) -> None:
     """A launch picks its kernel by the required tensors alone, so the others' dtypes come later."""
     if outside := scope.other_feature(call):
         raise outside if call.rows and not call.unread else refusal(*call.faults)
-    call.faults += companion_dtype_faults(call)
+    check_companion_dtypes(call)
     scope.check_within(call, _check_bounds)
 
 
@@ -93,7 +94,7 @@ def _check_bounds(call: Call) -> None:
     scope.check_attrs(call, scope.NARROWED_ATTRS, -_MAX_SIZE, _MAX_SIZE)
 
 
-def _check_route(frame: Frame, heads: Heads, why_balanced: str, single: bool, call: Call) -> None:
+def _check_route(call: Call, frame: Frame, heads: Heads, why_balanced: str, single: bool) -> None:
     lines = heads.query * frame.axes["T" if frame.layout.packed else "S"]
     scope.check_limit(frame.query, lines, "query lines", _MAX_QUERY_LINES)
     if not single:
@@ -114,4 +115,5 @@ def _check_without_route(call: Call, layout: InputLayout | None, frame: Frame | 
     if frame:
         read_lengths(call, frame, call.inputs.get(QUERY_LENGTHS), is_lenient=True)
     mask = read_mask(call)
-    call.faults += (*mode_faults(mask), *band_faults(mask))
+    check_mode(call, mask)
+    check_band(call, mask)

@@ -1,9 +1,6 @@
 """Each of the two tilers' own rules."""
 
-from collections.abc import Iterator
-
 from tiling_core.declare.call import Call
-from tiling_core.declare.rules import shape_fault
 from tiling_core.model.errors import Fault
 from tiling_core.model.hazards import SHAPE_MISMATCH
 from tiling_core.model.wording import listed
@@ -11,7 +8,6 @@ from tiling_core.ops.attention.fused_infer_attention_score import masks, rules, 
 from tiling_core.ops.attention.fused_infer_attention_score.lengths import are_known, read_lengths
 from tiling_core.ops.attention.fused_infer_attention_score.problem import (
     BAND,
-    LATENT_SIZE,
     WINDOWED_FULL,
     Attention,
     Frame,
@@ -37,17 +33,17 @@ def check_split_fuse(call: Call, frame: Frame, heads: Heads) -> Attention | None
             f"set it to {heads.kv}"
         )
         call.faults.append(Fault("/attrs/num_key_value_heads", message, [heads.kv]))
-    call.faults += _split_fuse_cache_faults(frame)
+    _check_split_fuse_cache(call, frame)
     lengths = read_lengths(call, frame, call.inputs.get(QUERY_LENGTHS), is_lenient=True)
     if lengths and lengths.known and not frame.paged and frame.key.shape[0] != frame.value.shape[0]:
-        call.faults.append(shape_fault(frame.value, f"have key's {frame.key.shape[0]} tokens"))
-    call.faults += _split_fuse_mask_faults(mask)
+        rules.reject_shape(call, frame.value, f"have key's {frame.key.shape[0]} tokens")
+    _check_split_fuse_mask(call, mask)
     if mask.mode == BAND and are_known(call.inputs.get(KV_LENGTHS)):
-        call.faults += masks.window_faults(attrs["pre_tokens"], attrs["next_tokens"])
+        masks.check_window(call, attrs["pre_tokens"], attrs["next_tokens"])
     if has_sink:
-        call.faults += rules.sink_faults(call, frame.axes["N"], frame.query.dtype, "as query is")
+        rules.check_sink(call, frame.axes["N"], frame.query.dtype, "as query is")
         if attrs["inner_precise"] in (1, 2, 3):
-            call.faults += rules.choice_faults(call, "inner_precise", [0], "with learnable_sink")
+            rules.check_choice(call, "inner_precise", [0], "with learnable_sink")
     if lengths is None:
         return None
     unchecked = (
@@ -61,24 +57,26 @@ def check_split_fuse(call: Call, frame: Frame, heads: Heads) -> Attention | None
     return Attention(frame, heads, lengths, mask, has_sink, attrs)
 
 
-def _split_fuse_cache_faults(frame: Frame) -> Iterator[Fault]:
-    yield from shapes.page_faults(frame)
+def _check_split_fuse_cache(call: Call, frame: Frame) -> None:
+    shapes.check_pages(call, frame)
     if frame.cache.name == "PA_NZ":
         page = frame.key_axes["Bs"]
         for tensor in (frame.key, frame.value):
             if tensor.shape[3:] != (page, shapes.NZ_WIDTH):
-                yield shape_fault(tensor, f"end in [{page}, {shapes.NZ_WIDTH}], as {frame.cache}")
+                rules.reject_shape(
+                    call, tensor, f"end in [{page}, {shapes.NZ_WIDTH}], as {frame.cache}"
+                )
 
 
-def _split_fuse_mask_faults(mask: Mask) -> Iterator[Fault]:
+def _check_split_fuse_mask(call: Call, mask: Mask) -> None:
     if mask.mode == WINDOWED_FULL and mask.tensor:
         message = (
             "atten_mask is given, but under sparse_mode 0 the tiler for this TND call takes none; "
             "use sparse_mode 3 for a causal mask or 4 for a window, or leave the mask out"
         )
-        yield Fault(mask.tensor.pointer, message)
-    yield from masks.mode_faults(mask)
-    yield from masks.band_faults(mask)
+        call.faults.append(Fault(mask.tensor.pointer, message))
+    masks.check_mode(call, mask)
+    masks.check_band(call, mask)
 
 
 def check_balanced(
@@ -90,60 +88,48 @@ def check_balanced(
     if single:
         # Quirk: a decode of one token has no sparse mode, so a causal mask is read as a full one.
         mask = Mask(mask.tensor, WINDOWED_FULL, UNLIMITED, UNLIMITED)
-    call.faults += rules.choice_faults(call, "pse_type", [0], "without pse_shift")
-    call.faults += rules.choice_faults(call, "inner_precise", rules.PRECISIONS)
-    call.faults += _tensor_faults(call, frame, heads, known)
-    call.faults += _head_size_faults(frame, heads, why, single)
-    call.faults += rules.kind_faults(call, frame, heads)
+    rules.check_choice(call, "pse_type", [0], "without pse_shift")
+    rules.check_choice(call, "inner_precise", rules.PRECISIONS)
+    # Values are as large as keys, unless the rotary part is joined to keys of 192.
+    shapes.check_tensors(
+        call, frame, heads, heads.value_size if heads.joined else heads.size, known
+    )
+    if heads.rope:
+        shapes.check_rope(call, frame, heads)
+    _check_head_size(call, frame, heads, why, single)
+    rules.check_kind(call, frame, heads)
     lengths = read_lengths(call, frame, query_list)
-    call.faults += rules.page_size_faults(frame, heads, lengths)
+    rules.check_page_size(call, frame, heads, lengths)
     if has_sink:
-        call.faults += rules.sink_faults(call, heads.query, "bfloat16", "whatever query is")
-    call.faults += (*masks.mode_faults(mask), *masks.mask_dtype_faults(call, mask))
-    call.faults += (*masks.band_faults(mask), *masks.window_faults(mask.back, mask.ahead))
+        rules.check_sink(call, heads.query, "bfloat16", "whatever query is")
+    masks.check_mode(call, mask)
+    masks.check_mask_dtype(call, mask)
+    masks.check_band(call, mask)
+    masks.check_window(call, mask.back, mask.ahead)
     if lengths is None:
         return None
     if known:
         call.faults += shapes.table_faults(call, frame, lengths, spare_rows=False)
         takes_rank_2 = frame.layout.name in _ANY_SIZE_LAYOUTS and not (heads.rope or heads.joined)
         remark = _SINGLE if single else ""
-        call.faults += masks.full_mask_faults(mask, frame, lengths, takes_rank_2, remark)
+        masks.check_full_mask(call, mask, frame, lengths, takes_rank_2, remark)
     return Attention(frame, heads, lengths, mask, has_sink, call.attrs)
 
 
-def _tensor_faults(call: Call, frame: Frame, heads: Heads, known: bool) -> Iterator[Fault]:
-    yield from shapes.query_heads_faults(frame, heads)
-    yield from shapes.cache_faults(frame, heads, _value_size(heads), known)
-    if known:
-        yield from shapes.page_faults(frame)
-        yield from shapes.cache_width_faults(frame)
-    if heads.rope:
-        yield from shapes.rope_faults(call, frame, heads)
-
-
-def _value_size(heads: Heads) -> int:
-    """Values are as large as keys, unless the rotary part is joined to keys of 192."""
-    return heads.value_size if heads.joined else heads.size
-
-
-def _head_size_faults(frame: Frame, heads: Heads, why: str, single: bool) -> Iterator[Fault]:
+def _check_head_size(call: Call, frame: Frame, heads: Heads, why: str, single: bool) -> None:
     query, size, layout = frame.query, heads.size, frame.layout.name
-    if heads.rope and size not in rules.ROPE_SIZES:
-        yield rules.size_fault(query, size, f"{listed(rules.ROPE_SIZES)} beside rope tensors")
-    elif size > LATENT_SIZE:
-        yield rules.size_fault(query, size, f"at most {LATENT_SIZE}")
-    elif heads.rope or heads.joined:
+    if not rules.check_query_size(call, query, heads) or heads.rope or heads.joined:
         return
-    elif frame.cache.name == "PA_NZ" and size not in rules.FAST_SIZES:
-        yield rules.size_fault(frame.key, size, f"{listed(rules.FAST_SIZES)} in a cache of rank 5")
+    if frame.cache.name == "PA_NZ" and size not in rules.FAST_SIZES:
+        rules.reject_size(call, frame.key, size, f"{listed(rules.FAST_SIZES)} in a cache of rank 5")
     elif layout in _ANY_SIZE_LAYOUTS:
         if size % 16 and not single:
-            yield rules.size_fault(query, size, f"a multiple of 16 under input_layout {layout}")
+            rules.reject_size(call, query, size, f"a multiple of 16 under input_layout {layout}")
     elif layout == "TND":
         if size not in _TND_SIZES:
             rule = f"{listed(_TND_SIZES)} under input_layout TND, since {why}"
-            yield rules.size_fault(query, size, rule)
+            rules.reject_size(call, query, size, rule)
     elif size not in rules.FAST_SIZES:
-        yield rules.size_fault(
-            query, size, f"{listed(rules.FAST_SIZES)} under input_layout {layout}"
+        rules.reject_size(
+            call, query, size, f"{listed(rules.FAST_SIZES)} under input_layout {layout}"
         )

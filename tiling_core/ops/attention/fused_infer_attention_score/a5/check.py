@@ -1,11 +1,9 @@
 """The scope on Ascend950, and the order of its rules."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tiling_core.declare.call import Call, Inferred
-from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import check_core_limits, unbuilt
 from tiling_core.model.arith import ceil_div
 from tiling_core.model.errors import Fault, refusal
@@ -23,8 +21,9 @@ from tiling_core.ops.attention.fused_infer_attention_score.problem import (
     Frame,
 )
 from tiling_core.ops.attention.fused_infer_attention_score.rules import (
-    choice_faults,
-    companion_dtype_faults,
+    check_choice,
+    check_companion_dtypes,
+    reject_shape,
 )
 from tiling_core.ops.attention.fused_infer_attention_score.shapes import (
     Outputs,
@@ -70,7 +69,7 @@ def check(call: Call) -> tuple[Problem, Inferred]:
     frame = layouts.read_frame(call, layout, any_key_rank=is_empty)
     heads = layouts.read_heads(call, frame)
     require_query_lengths(call, layout)
-    call.faults += choice_faults(call, "pse_type", [0], "without pse_shift")
+    check_choice(call, "pse_type", [0], "without pse_shift")
     if frame and heads:
         fault = layouts.width_fault(frame.value, frame.cache, heads.kv, "num_key_value_heads")
         if fault and (is_empty or layouts.check_grouping(call, heads)):
@@ -80,9 +79,10 @@ def check(call: Call) -> tuple[Problem, Inferred]:
     if not (frame and heads and layouts.is_readable(call)):
         raise refusal(*call.faults)
     outputs = infer_outputs(call, frame, heads)
-    call.faults += (
-        _empty_faults(call, frame, outputs) if is_empty else output_faults(call, frame, outputs)
-    )
+    if is_empty:
+        _check_empty(call, frame, outputs)
+    else:
+        call.faults += output_faults(call, frame, outputs)
     if call.faults:
         raise refusal(*call.faults)
     if attention:
@@ -97,23 +97,23 @@ def _elements(call: Call, inferred: Outputs, name: str) -> int:
 
 
 def _is_empty(call: Call) -> bool:
-    query, key, value = map(call.inputs.get, ("query", "key", "value"))
+    query, key, value = call.inputs.get("query"), call.inputs.get("key"), call.inputs.get("value")
     if query and 0 in query.shape:
         return True
     return bool(key and value and 0 in key.shape and 0 in value.shape)
 
 
-def _empty_faults(call: Call, frame: Frame, inferred: Outputs) -> Iterator[Fault]:
+def _check_empty(call: Call, frame: Frame, inferred: Outputs) -> None:
     """These few rules hold even where there is nothing to compute."""
     query, lengths = frame.query, call.inputs.get(QUERY_LENGTHS)
     if lengths and frame.layout.packed and are_known(lengths) and lengths.elements == 0:
-        yield shape_fault(lengths, "have a running total for each sequence, and at least one")
+        reject_shape(call, lengths, "have a running total for each sequence, and at least one")
     if call.attrs["sparse_mode"] == scope.TREE_MASK and "atten_mask" in call.inputs:
-        yield from choice_faults(call, "sparse_mode", SPARSE_MODES, "on this chip")
+        check_choice(call, "sparse_mode", SPARSE_MODES, "on this chip")
     for name, output in (call.outputs or {}).items():
         is_cleared = name == "attention_out" or (name in inferred and query.elements > 0)
         if is_cleared and (output.elements == 0) != (query.elements == 0):
-            yield shape_fault(output, f"be empty exactly when query {show_shape(query.shape)} is")
+            reject_shape(call, output, f"be empty exactly when query {show_shape(query.shape)} is")
 
 
 def _check_scope(call: Call) -> None:
@@ -124,7 +124,7 @@ def _check_scope(call: Call) -> None:
     if outside := scope.other_feature(call):
         faults = call.faults or kernel_faults(call)
         raise refusal(*faults) if faults else outside
-    call.faults += companion_dtype_faults(call)
+    check_companion_dtypes(call)
     scope.check_within(call, _check_bounds)
 
 
@@ -143,7 +143,7 @@ def _check_bounds(call: Call) -> None:
     tensors = [*call.inputs.values(), *(call.outputs or {}).values()]
     scope.check_sizes(tensors, _MAX_SIZE)
     for tensor in tensors:
-        if len(tensor.shape) > 2 and tensor.elements > _MAX_ELEMENTS:
+        if len(tensor.shape) > 2 and math.prod(tensor.shape) > _MAX_ELEMENTS:
             what = f"{tensor.name} {show_shape(tensor.shape)} has 2^62 elements or more"
             raise unbuilt(f"{tensor.pointer}/shape", what)
 

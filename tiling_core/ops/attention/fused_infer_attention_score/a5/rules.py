@@ -1,9 +1,6 @@
 """Ascend950's rules for a request that is not empty."""
 
-from collections.abc import Iterator
-
 from tiling_core.declare.call import Call
-from tiling_core.declare.rules import shape_fault
 from tiling_core.model.errors import Fault
 from tiling_core.model.wording import listed
 from tiling_core.ops.attention.fused_infer_attention_score import layouts, masks, rules, shapes
@@ -16,7 +13,6 @@ from tiling_core.ops.attention.fused_infer_attention_score.problem import (
     CAUSAL,
     CAUSAL_FROM_START,
     JOINED_SIZES,
-    LATENT_SIZE,
     WINDOWED_FULL,
     Attention,
     Frame,
@@ -40,63 +36,59 @@ def check_call(
 ) -> Attention | None:
     """Apply every rule whose subject could be read."""
     is_grouped = heads and layouts.check_grouping(call, heads)
-    call.faults += (*rules.companion_faults(call), *_format_faults(call))
+    rules.check_companions(call)
+    _check_formats(call)
     require_kv_lengths(call, layout)
-    call.faults += rules.choice_faults(call, "inner_precise", rules.PRECISIONS)
+    rules.check_choice(call, "inner_precise", rules.PRECISIONS)
     if not layouts.is_readable(call):
         return None
     query_list, mask = call.inputs.get(QUERY_LENGTHS), masks.read_mask(call)
     known = are_known(query_list, call.inputs.get(KV_LENGTHS))
     if frame and heads and is_grouped:
-        call.faults += _tensor_faults(call, frame, heads, known)
+        _check_tensors(call, frame, heads, known)
     lengths = read_lengths(call, frame, query_list) if frame else None
     if frame and heads:
-        call.faults += rules.page_size_faults(frame, heads, lengths)
-    call.faults += (*masks.mode_faults(mask), *masks.mask_dtype_faults(call, mask))
-    call.faults += masks.window_faults(mask.back, mask.ahead)
+        rules.check_page_size(call, frame, heads, lengths)
+    masks.check_mode(call, mask)
+    masks.check_mask_dtype(call, mask)
+    masks.check_window(call, mask.back, mask.ahead)
     if known:
-        call.faults += masks.band_faults(mask)
+        masks.check_band(call, mask)
     if not (frame and lengths):
         return None
     if known:
         call.faults += shapes.table_faults(call, frame, lengths, spare_rows=False)
-        call.faults += masks.full_mask_faults(mask, frame, lengths, takes_rank_2=False)
+        masks.check_full_mask(call, mask, frame, lengths, takes_rank_2=False)
     has_sink = "learnable_sink" in call.inputs
     return Attention(frame, heads, lengths, mask, has_sink, call.attrs) if heads else None
 
 
-def _format_faults(call: Call) -> Iterator[Fault]:
+def _check_formats(call: Call) -> None:
     output = call.outputs.get("attention_out") if call.outputs else None
     for tensor in (*map(call.inputs.get, _FORMATTED), output):
         if tensor and tensor.format not in _FORMATS:
             message = f"{tensor.name} is {tensor.format}, but must be {listed(_FORMATS)}"
-            yield Fault(f"{tensor.pointer}/format", message, _FORMATS)
+            call.faults.append(Fault(f"{tensor.pointer}/format", message, _FORMATS))
 
 
-def _tensor_faults(call: Call, frame: Frame, heads: Heads, known: bool) -> Iterator[Fault]:
-    yield from shapes.query_heads_faults(frame, heads)
-    yield from shapes.cache_faults(frame, heads, heads.value_size, known)
-    if known:
-        yield from shapes.page_faults(frame)
-        yield from shapes.cache_width_faults(frame)
-    yield from _head_size_faults(call, frame, heads)
-    yield from rules.kind_faults(call, frame, heads)
+def _check_tensors(call: Call, frame: Frame, heads: Heads, known: bool) -> None:
+    shapes.check_tensors(call, frame, heads, heads.value_size, known)
+    _check_head_sizes(call, frame, heads)
+    rules.check_kind(call, frame, heads)
     if heads.rope:
-        yield from shapes.rope_faults(call, frame, heads, any_d0=not known)
+        shapes.check_rope(call, frame, heads, any_d0=not known)
     elif frame.layout.name in layouts.TRANSPOSING and not heads.joined:
-        yield from _transposing_faults(frame, heads)
+        _check_transposing(call, frame, heads)
     if "learnable_sink" in call.inputs:
-        yield from _sink_faults(call, frame, heads)
+        _check_sink(call, frame, heads)
 
 
-def _head_size_faults(call: Call, frame: Frame, heads: Heads) -> Iterator[Fault]:
+def _check_head_sizes(call: Call, frame: Frame, heads: Heads) -> None:
     size, value_size = heads.size, heads.value_size
-    if heads.rope and size not in rules.ROPE_SIZES:
-        yield rules.size_fault(frame.query, size, f"{listed(rules.ROPE_SIZES)} beside rope tensors")
-    elif size > LATENT_SIZE:
-        yield rules.size_fault(frame.query, size, f"at most {LATENT_SIZE}")
-    elif value_size == 0:
-        yield rules.size_fault(frame.value, value_size, "positive")
+    if not rules.check_query_size(call, frame.query, heads):
+        return
+    if value_size == 0:
+        rules.reject_size(call, frame.value, value_size, "positive")
     elif size != value_size and (size, value_size) != JOINED_SIZES:
         needs = {
             f"both at most {_UNEVEN_LIMIT}": max(size, value_size) > _UNEVEN_LIMIT,
@@ -105,14 +97,15 @@ def _head_size_faults(call: Call, frame: Frame, heads: Heads) -> Iterator[Fault]
             "no softmax_lse_flag": call.attrs["softmax_lse_flag"] and not heads.rope,
         }
         if unmet := [need for need, is_unmet in needs.items() if is_unmet]:
-            yield shape_fault(
+            rules.reject_shape(
+                call,
                 frame.value,
                 f"have the query's head size {size}, not {value_size}: sizes that differ, other "
                 f"than 192 and 128, need {listed(unmet, 'and')}",
             )
 
 
-def _transposing_faults(frame: Frame, heads: Heads) -> Iterator[Fault]:
+def _check_transposing(call: Call, frame: Frame, heads: Heads) -> None:
     name, size = frame.layout.name, heads.size
     fits, rule = size in rules.FAST_SIZES, listed(rules.FAST_SIZES)
     if name == "BNSD_BSND":
@@ -122,16 +115,16 @@ def _transposing_faults(frame: Frame, heads: Heads) -> Iterator[Fault]:
             f"input_layout {name} needs one head size for query and value that is {rule}, but they "
             f"have {size} and {heads.value_size}; {listed(layouts.PLAIN, 'and')} take any"
         )
-        yield Fault("/attrs/input_layout", message, layouts.PLAIN)
+        call.faults.append(Fault("/attrs/input_layout", message, layouts.PLAIN))
 
 
-def _sink_faults(call: Call, frame: Frame, heads: Heads) -> Iterator[Fault]:
-    yield from rules.sink_faults(call, heads.query, frame.query.dtype, "as query is")
+def _check_sink(call: Call, frame: Frame, heads: Heads) -> None:
+    rules.check_sink(call, heads.query, frame.query.dtype, "as query is")
     if call.attrs["inner_precise"] in rules.PRECISIONS:
-        yield from rules.choice_faults(call, "inner_precise", [0], "with learnable_sink")
+        rules.check_choice(call, "inner_precise", [0], "with learnable_sink")
     if heads.size not in _SINK_SIZES or heads.value_size not in rules.FAST_SIZES:
         message = (
             f"learnable_sink needs a head size of {listed(_SINK_SIZES)} in query and "
             f"{listed(rules.FAST_SIZES)} in value, not {heads.size} and {heads.value_size}"
         )
-        yield Fault("/inputs/learnable_sink", message)
+        call.faults.append(Fault("/inputs/learnable_sink", message))
