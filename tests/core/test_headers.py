@@ -84,6 +84,8 @@ END_TILING_DATA_DEF
 struct CompileInfo { std::string soc; };
 ASCENDC_TPL_ARGS_DECL(Outer, ASCENDC_TPL_BOOL_DECL(FAST, 0, 1));
 __forceinline__ [host, aicore] void Copy(GM_ADDR to) {}
+extern "C" __global__ __vector__ void mine(__gm__ half* x) {}
+__global__ __mix__(1, 2) void both() { mine<<<8, nullptr, stream>>>(0); }
 }
 """
 

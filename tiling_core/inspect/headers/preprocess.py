@@ -26,7 +26,11 @@ _PREDEFINED = (
     "ASCENDC_TPL_SEL(...)",
     "GM_ADDR uint8_t*",
     "__cplusplus 201703L",
-    *("__aicore__", "__global__", "__gm__", "__ubuf__", "__host__", "__forceinline__"),
+    # Where a function runs, and where a pointer points.
+    *("__aicore__", "__global__", "__host__", "__vector__", "__cube__", "__mix__(...)"),
+    *("__simd_vf__", "__simt_vf__", "__simd_callee__", "__simt_callee__", "__launch_bounds__(...)"),
+    *("__forceinline__", "__force_inline__", "__inline__", "__kfc_workspace__"),
+    *("__gm__", "__ubuf__", "__cbuf__", "__ca__", "__cb__", "__cc__", "__local_mem__"),
 )
 _TOOLKIT_MACROS = {definition.split()[0].partition("(")[0] for definition in _PREDEFINED[:5]}
 _FOLLOWED = ("define", "undef", "if", "ifdef", "ifndef", "elif", "else", "endif", "pragma", "error")
