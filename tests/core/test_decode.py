@@ -275,3 +275,7 @@ def test_a_key_that_cannot_be_decoded_says_why(op, key, code, words_):
 def test_a_fault_in_the_request_points_into_it():
     error = refused("DiagFlat", tiling_key=101, request={"platform": "910B1"})
     assert error.errors[0]["pointer"] == "/request/inputs/x"
+
+
+def test_prose_does_not_pass_for_base64():
+    assert "is not base64" in str(refused("Add", tiling_data="The error from device(chipId"))

@@ -8,6 +8,7 @@ import base64
 import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from itertools import takewhile
 from typing import NamedTuple
@@ -29,6 +30,8 @@ _WORDS = {
 }
 WORD = 8
 _PIECE_CHARACTERS = 700
+# No one wraps base64 to fewer characters than this.
+_SHORTEST_LINE = 16
 # The logger cuts a line at 1,024 characters, which leaves about this many printed bytes.
 _CUT_LINE_CHARACTERS = range(1014, 1030)
 _CUT_LINE_BYTES = range(160, 200)
@@ -166,17 +169,18 @@ def _read_tokens(encoding: str, tokens: list[str], numbers: Callable[[int], list
     if encoding in _WORDS:
         return _pack(encoding, numbers(_base(encoding)))
     text = "".join(tokens)
-    try:
+    with suppress(ValueError):
         if encoding == "hex":
             return bytes.fromhex("".join(token.lower().removeprefix("0x") for token in tokens))
-        return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
-    except ValueError:
-        raise refuse(
-            DATA_POINTER,
-            f"{quote(' '.join(tokens[:20]))} ({len(text)} characters) is not {encoding}; paste the "
-            "whole buffer in one of the encodings, with or without its log prefixes",
-            ENCODINGS,
-        ) from None
+        # Prose has the characters of base64, but in words.
+        if not any(len(token) < _SHORTEST_LINE and len(token) % 4 for token in tokens[:-1]):
+            return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+    raise refuse(
+        DATA_POINTER,
+        f"{quote(' '.join(tokens[:20]))} ({len(text)} characters) is not {encoding}; paste the "
+        "whole buffer in one of the encodings, with or without its log prefixes",
+        ENCODINGS,
+    )
 
 
 def _base(encoding: str) -> int:
