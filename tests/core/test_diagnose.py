@@ -124,7 +124,7 @@ PASTES = {
     "coloured worker": lambda log: textwrap.indent(log, "\x1b[1;36m(Worker pid=7001)\x1b[0;0m "),
     "wrapped in a worker": lambda log: textwrap.indent(hard_wrapped(150)(log), WORKER.format(1)),
     "word-wrapped": lambda log: "\n".join(textwrap.fill(line, 72) for line in log.splitlines()),
-    **{f"cut every {width}": hard_wrapped(width) for width in (80, 97, 100, 120, 132)},
+    **{f"cut every {width}": hard_wrapped(width) for width in (80, 97, 100, 110, 120, 132)},
 }
 
 
@@ -144,6 +144,7 @@ def test_faults_whose_lines_interleave_are_told_apart(other):
     assert holds(found, [ADD, SUM, SUM, ADD])
     assert [fault["line"] for fault in found] == [4, 5, 29, 31]
     assert holds(decode("ReduceSum", log), SUM)
+    assert holds(diagnose(log.replace("\n", " "))["faults"], [ADD, SUM, SUM, ADD])
 
 
 def test_workers_wrapped_lines_interleave_too():
@@ -207,6 +208,11 @@ def test_a_cut_line_alone_does_not_pass_for_a_smaller_struct():
     (line,) = (each for each in sample_log("cut-bytes-line").splitlines() if "tiling_data" in each)
     for text in (line, f"{line}0x", line.partition("[AIC_INFO] ")[2]):
         assert "lost the rest" in str(refusal(decode, "Add", text))
+
+
+@pytest.mark.parametrize("lines", range(2, 6))
+def test_args_that_stop_after_a_full_line_do_not_pass_for_a_smaller_struct(lines):
+    assert "lost the rest" in str(refusal(decode, "Add", "\n".join(ADD_LOG.splitlines()[:lines])))
 
 
 def test_a_whole_line_is_read_where_the_args_do_not_hold_the_data():

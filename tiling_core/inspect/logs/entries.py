@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from tiling_core.model.pacing import checkpoint
@@ -19,6 +20,7 @@ _WORKER = re.compile(
     r"(?: +[A-Z]{4,8} [-0-9]{5,10} [0-9:.,]{8,16} \[[^\]]{1,100}\])? ?"
 )
 _PROCESS = re.compile(r"\] [A-Z_]{2,16}\(([0-9]{1,10}),")
+_LOGGER = re.compile(r"\[[A-Z]{4,7}\] [A-Z_]{2,16}\([0-9]{1,10},")
 _THREAD = re.compile(r"\.(?:cc|cpp|hpp|h|c):[0-9]{1,6}\](?:\[tid:)?\s?([0-9]{1,10})")
 _MORE_NUMBERS = re.compile(r"\s*[0-9a-fx,]")
 
@@ -77,11 +79,21 @@ def _lines(log: str) -> Iterator[tuple[int, str, str]]:
         counted_to = match.end()
         # A web page gives no-break spaces, and a terminal colours.
         line, worker = _COLOUR.sub("", match[0]).replace("\xa0", " "), ""
-        for part in _ESCAPED_BREAK.split(line) if "\\" in line else (line,):
+        for part in _parts(line):
             if ("pid=" in part or "[rank" in part) and (prefix := _worker_prefix(part)):
                 worker, part = prefix[1] or prefix[2], part[prefix.end() :]
             if part:
                 yield number, worker, part
+
+
+def _parts(line: str) -> Iterator[str]:
+    """Break a line at each escaped break, and where a second logger's prefix follows the first."""
+    for part in _ESCAPED_BREAK.split(line) if "\\" in line else (line,):
+        start = 0
+        for prefix in islice(_LOGGER.finditer(part), 1, None):
+            yield part[start : prefix.start()]
+            start = prefix.start()
+        yield part[start:]
 
 
 def _worker_prefix(line: str) -> re.Match[str] | None:

@@ -22,10 +22,14 @@ _FACTS = (*_TELLING, "task", "args_address", "args_words", "printed")
 
 
 class Row(NamedTuple):
-    """The words of one args line, which is `cut` if it has fewer than it announces."""
+    """The words of one args line, which is `cut` if it has fewer than it announces.
+
+    One that is `full` announces as many as a line holds, so another may have followed.
+    """
 
     words: list[int]
     cut: bool
+    full: bool
 
 
 @dataclass(slots=True)
@@ -145,7 +149,8 @@ def _joined(rows: dict[int, Row], announced: int | None) -> Reading:
             message = f"a line starts at word {first}, but {len(words)} words come before it"
             raise refuse(DATA_POINTER, f"{message}; paste every args line, whole")
         words += rows[first].words
-    cut = rows[max(rows)].cut or len(words) < (announced or 0)
+    last = rows[max(rows)]
+    cut = last.cut or (last.full if announced is None else len(words) < announced)
     return Reading("args", struct.pack(f"<{len(words)}Q", *words), cut)
 
 

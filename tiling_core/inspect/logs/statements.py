@@ -12,6 +12,7 @@ from tiling_core.model.pacing import checkpoint
 
 # The parts of the line that names the kernel are no further from the name than this.
 _NEARBY = 300
+_WORDS_IN_A_ROW = 20
 
 
 def _phrase(words: str) -> str:
@@ -21,6 +22,7 @@ def _phrase(words: str) -> str:
 _NUMBER = r"[0-9]{1,20}(?:\n[0-9]{1,20}(?![^\n]))?(?![0-9])"
 _INDEX = r"[0-9][0-9\s]{0,12}"
 _NAME = r"[\w./-]{0,400}+(?:(?:\n ?[\w./-]{0,400}+){1,4}?(?=,))?"
+_BINARY = r"\w{1,400}+(?:\n\w{1,400}+(?![^\n])){0,4}"
 _WORDS_ON_A_LINE = r"(?:[0-9b-fA-FxX,]++|a(?!rgs)|[^\S\n]++|\(nil\))*+"
 _STATEMENTS = {
     "error": rf"{_phrase('para base:')}(?P<address>0\s*+x[0-9a-f\s]{{1,20}})",
@@ -39,7 +41,7 @@ _STATEMENTS = {
     "dumped": (
         rf"{_phrase('AIC_INFO]')}(?:{_phrase('block_dim:')}(?P<block_dim>{_NUMBER})|"
         rf"{_phrase('tiling_key:')}(?P<key>0x[0-9a-fA-F]{{1,16}}|{_NUMBER})|"
-        rf"{_phrase('dev_func:')}(?P<binary>\w{{1,400}})|(?P<data>tiling_data:))"
+        rf"{_phrase('dev_func:')}(?P<binary>{_BINARY})|(?P<data>tiling_data:))"
     ),
 }
 # The look ahead lets the search skip most characters at once.
@@ -92,7 +94,9 @@ def _read_args(match: re.Match[str], told: LoggedLaunch) -> None:
         tokens = tokens[:-1]
     words = [int(token, 16) for token in takewhile(_WORD.fullmatch, tokens)]
     # Older releases announce one word too many in the last line.
-    told.rows[printing, first] = Row(words, cut=len(words) < announced - 1)
+    told.rows[printing, first] = Row(
+        words, cut=len(words) < announced - 1, full=announced == _WORDS_IN_A_ROW
+    )
 
 
 def _tokens(text: str, announced: int) -> list[str]:
@@ -127,7 +131,7 @@ def _read_dumped(match: re.Match[str], told: LoggedLaunch) -> None:
     elif key := match["key"]:
         told.key = int(_unwrapped(key), 16 if "x" in key else 10) % 2**64
     elif match["binary"]:
-        told.binary = read_kernel_name(match["binary"])._replace(key=None)
+        told.binary = read_kernel_name(_unwrapped(match["binary"]))._replace(key=None)
     else:
         told.printed = read_byte_line(match.string, match.start("data"))
 
