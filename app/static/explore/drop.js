@@ -114,6 +114,8 @@ export const drop = {
       if (error instanceof Problem && error.isRefusal) return askForPart(error);
       throw error;
     }
-    return isProfile(file) ? launchTables(reports.get(part)) : faultTable(reports.get(part).faults);
+    return isProfile(file)
+      ? launchTables(reports.get(part), scene.signal)
+      : faultTable(reports.get(part).faults);
   },
 };

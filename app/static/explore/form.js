@@ -5,6 +5,7 @@ import { button, fold, h, section } from "./dom.js";
 import { menu, option, partOptions, setting, textField } from "./fields.js";
 import { readObject } from "./link.js";
 import { notesOf } from "./notes.js";
+import { outputsSwitch } from "./outputs.js";
 import { partName, partOf, valueAt } from "./request.js";
 import { AFRESH, change, edit, set, settle } from "./store.js";
 import { tensorFields } from "./tensors.js";
@@ -146,8 +147,10 @@ export const form = (scene) => {
   const { op } = scene;
   return [
     section("Chip", platformFields(scene)),
-    section("Tensors", tensorFields(scene, "inputs"), tensorFields(scene, "outputs")),
+    op.inputs.length > 0 && section("Inputs", tensorFields(scene, "inputs")),
     op.attrs.length > 0 && section("Attributes", attrFields(scene)),
+    op.outputs.length > 0 &&
+      section(["Outputs", outputsSwitch(scene)], tensorFields(scene, "outputs")),
     op.notes && h("div", "block", fold("notes", `Notes on ${op.name}`, notesOf(op.notes))),
   ];
 };

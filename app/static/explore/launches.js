@@ -3,6 +3,7 @@
 import { isNumber } from "../json.js";
 import { fold, h, section, table } from "./dom.js";
 import { linkTo } from "./link.js";
+import { withOutputsInferred } from "./outputs.js";
 import { tile } from "./pieces.js";
 import { asText, counted, grouped, NONE, percent } from "./words.js";
 
@@ -89,17 +90,15 @@ const balanceCell = ({ balance }) => {
  * @param {string} platform
  */
 const tiledTable = (groups, platform) => {
-  const rows = groups
-    .slice(0, MOST_ROWS)
-    .map((group, index) => [
-      ...recordedCells(group, platform),
-      asText(group.tiling_key) || NONE,
-      asText(group.block_dim),
-      asText(group.recorded_block_dim) || NONE,
-      balanceCell(group),
-      isNumber(group.idle_time_us) ? time(idleTime(group)) : NONE,
-      remarks(group, index),
-    ]);
+  const rows = groups.map((group, index) => [
+    ...recordedCells(group, platform),
+    asText(group.tiling_key) || NONE,
+    asText(group.block_dim),
+    asText(group.recorded_block_dim) || NONE,
+    balanceCell(group),
+    isNumber(group.idle_time_us) ? time(idleTime(group)) : NONE,
+    remarks(group, index),
+  ]);
   const figures = ["Key", "Block dim", "Recorded", "Balance", "Idle, µs"].map((title) => [
     title,
     "number",
@@ -123,18 +122,16 @@ const extent = ({ length }) =>
   (length > MOST_ROWS ? `the first ${MOST_ROWS} of ` : "") +
   counted(length, "distinct launch", "distinct launches");
 
-/** @param {Report} report */
-export const launchTables = ({
-  platform,
-  launches,
-  time_us,
-  tiled_launches,
-  tiled_time_us,
-  groups,
-}) => {
+/**
+ * @param {Report} report
+ * @param {AbortSignal} signal
+ */
+export const launchTables = async (report, signal) => {
+  const { platform, launches, time_us, tiled_launches, tiled_time_us, groups } = report;
   const tiled = groups
     .filter(({ status }) => status === "tiled")
     .sort((one, other) => idleTime(other) - idleTime(one));
+  const shown = tiled.length ? await withOutputsInferred(tiled.slice(0, MOST_ROWS), signal) : [];
   const others = groups.filter(({ status }) => status !== "tiled");
   const idle = tiled.reduce((sum, group) => sum + idleTime(group), 0);
   /** @param {Figure} part */
@@ -154,7 +151,7 @@ export const launchTables = ({
     tiled.length > 0 &&
       section(
         ["Tiled", h("span", "", `${extent(tiled)}, most idle time first`)],
-        tiledTable(tiled, platform),
+        tiledTable(shown, platform),
       ),
     others.length > 0 &&
       section(["Not tiled", h("span", "", extent(others))], otherTable(others, platform)),
