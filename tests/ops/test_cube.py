@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.support import codes, refusal, tiling_of
 from tiling_core import TilingError, tile
 from tiling_core.declare.examples import A2_PART, A5_PART, request, tensor
-from tiling_core.engines.cube.introsort import introsort
+from tiling_core.engines.cube.introsort import first_sorted
 from tiling_core.inspect.explain import explain_tiling
 from tiling_core.model.arith import ceil_div
 from tiling_core.model.dtypes import BITS
@@ -50,10 +50,10 @@ def test_tiles_cover_the_product_once_and_blocks_fit_or_the_answer_warns(sizes, 
     assert cube["depthA1"] * a_block + cube["depthB1"] * b_block <= chip.l1_bytes
 
 
-@given(st.lists(st.integers(0, 1000), max_size=100, unique=True), st.randoms())
-def test_introsort_sorts_where_the_order_is_consistent(numbers, random):
+@given(st.lists(st.integers(0, 1000), min_size=1, max_size=100, unique=True), st.randoms())
+def test_introsort_puts_the_least_first_where_the_order_is_consistent(numbers, random):
     random.shuffle(numbers)
-    assert introsort(numbers, int.__lt__) == sorted(numbers)
+    assert first_sorted(numbers, int.__lt__) == min(numbers)
 
 
 @pytest.mark.parametrize(

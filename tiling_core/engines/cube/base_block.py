@@ -1,9 +1,8 @@
 """The base block: what one cube instruction multiplies out of L0. Lengths count fractals."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from tiling_core.engines.cube.divisors import sizes_near
 from tiling_core.engines.cube.grid import Division
@@ -29,7 +28,8 @@ _LOAD_LATENCY = 6
 _SPARSE_K = 64
 
 
-class BaseBlock(NamedTuple):
+@dataclass(slots=True)
+class BaseBlock:
     """A block, and the number of buffers for it in L0A and in L0B."""
 
     m: int
@@ -41,6 +41,8 @@ class BaseBlock(NamedTuple):
 
 # A block's m, n and k. A plain tuple, as the search makes many a request.
 _Sides = tuple[int, int, int]
+# An m and an n, with each k that they allow, descending.
+_Face = tuple[int, int, list[int]]
 
 
 @dataclass(slots=True)
@@ -51,72 +53,79 @@ class _Axis:
     fixed: int
     buffers: int
     room: int
+    longest: int
     bias_room: int | None = None
     grain: int = 1
 
-    def sizes(self, pivot: int, most: int) -> list[int]:
-        longest = self.length if self.length < self.room else self.room
+    def sizes(self, pivot: int, most: int) -> Iterable[int]:
+        """List the sizes to try, of which those above `longest` are to be passed over."""
+        if self.fixed != UNSET:
+            return (self.fixed // FRACTAL_SIDE,)
         if self.bias_room is not None:
             pivot, most = min(pivot, self.bias_room), min(most, self.bias_room)
-            longest = min(longest, _LONGEST_SIDE)
-        if self.fixed != UNSET:
-            offers: Iterable[int] = (self.fixed // FRACTAL_SIDE,)
-        else:
-            offers = sizes_near(self.length, pivot, most, most)
-            if self.grain > 1:
-                offers = dict.fromkeys([round_up(size, self.grain) for size in offers])
-        return [size for size in offers if size <= longest]
+        offers = sizes_near(self.length, pivot, most, most)
+        if self.grain > 1:
+            return dict.fromkeys([round_up(size, self.grain) for size in offers])
+        return offers
 
 
-def _l0_space(fixed: int, is_held: bool, l0: int, l1: int) -> tuple[int, int]:
-    """Give an operand's number of buffers, and the fractals in each."""
+def _axis(length: int, fixed: int, is_held: bool, l0: int, l1: int) -> _Axis:
     buffers = 1 if fixed * FRACTAL_BYTES // FRACTAL_SIDE > l0 // 2 else 2
-    room = _LONGEST_SIDE if is_held else max(min(l1, l0 // buffers), 0) // FRACTAL_BYTES
-    return buffers, room
+    space = l1 if l1 < l0 // buffers else l0 // buffers
+    room = _LONGEST_SIDE if is_held else space // FRACTAL_BYTES if space > 0 else 0
+    return _Axis(length, fixed, buffers, room, length if length < room else room)
 
 
 def _axes(job: Job, division: Division) -> tuple[_Axis, _Axis]:
-    settings, tile = job.settings, division.tile
+    settings, (m, n, _), l1 = job.settings, division.tile, division.l1
     buffers, fixed, grain = settings.buffers, settings.fix_split, 1 + is_narrow(settings.b.dtype)
-    a_space = _l0_space(fixed.m, settings.a.held, buffers.l0a, division.l1)
-    b_space = _l0_space(fixed.n, settings.b.held, buffers.l0b, division.l1)
-    table = buffers.bias_table // _BIAS_TABLE_FRACTAL_BYTES if buffers.is_a2 else _LONGEST_SIDE
-    columns = _Axis(
-        round_up(tile.n, grain), fixed.n, *b_space, table if settings.bias else None, grain
-    )
-    return _Axis(tile.m, fixed.m, *a_space), columns
+    columns = _axis(round_up(n, grain), fixed.n, settings.b.held, buffers.l0b, l1)
+    columns.grain = grain
+    if settings.bias:
+        table = buffers.bias_table // _BIAS_TABLE_FRACTAL_BYTES
+        columns.bias_room = table if buffers.is_a2 else _LONGEST_SIDE
+        columns.longest = min(columns.longest, _LONGEST_SIDE)
+    return _axis(m, fixed.m, settings.a.held, buffers.l0a, l1), columns
 
 
 def choose_base_block(job: Job, division: Division) -> BaseBlock:
     rows, columns = _axes(job, division)
     for n_is_outer in (True, False):
-        blocks = _candidates(job, division, rows, columns, n_is_outer)
-        if best := _best(job, division.tile, blocks):
-            return BaseBlock(*best, rows.buffers, columns.buffers)
+        if faces := _candidates(job, division, rows, columns, n_is_outer):
+            m, n, k = _best(job, division.tile, faces)
+            return BaseBlock(m, n, k, rows.buffers, columns.buffers)
     raise _no_block(job, division)
 
 
 def _candidates(
     job: Job, division: Division, rows: _Axis, columns: _Axis, n_is_outer: bool
-) -> Iterator[_Sides]:
+) -> list[_Face]:
     outer, inner = (columns, rows) if n_is_outer else (rows, columns)
     c_room = job.settings.buffers.l0c // C_FRACTAL_BYTES
-    least_n, tile_k = _least_n(job, division.tile), division.tile.k
+    least_n, tile_k, faces = _least_n(job, division.tile), division.tile.k, []
     is_padded = job.has_float32 or is_narrow(job.settings.a.dtype)
     a_bytes, b_bytes, column_bytes = _l1_rates(job)
     for outer_size in outer.sizes(_SQUARE_SIDE, _LONGEST_SIDE):
+        if outer_size > outer.longest or (n_is_outer and outer_size < least_n):
+            continue
         beside = c_room // outer_size
-        pivot = min(beside, inner.room)
+        pivot = beside if beside < inner.room else inner.room
         for inner_size in inner.sizes(pivot, pivot):
             m, n = (inner_size, outer_size) if n_is_outer else (outer_size, inner_size)
             # Quirk: the inner axis is held to the outer operand's room too.
-            if inner_size > beside or inner_size > outer.room or n < least_n:
+            is_too_long = inner_size > inner.longest or inner_size > outer.room
+            if is_too_long or inner_size > beside or n < least_n:
                 continue
             room = min(rows.room // m, columns.room // n)
             depths = [k for k in sizes_near(tile_k, room, room, _LONGEST_SIDE) if k <= room]
-            for k in _padded_depths(job, m, n, depths) if is_padded else depths:
-                if k * (m * a_bytes + n * b_bytes) + n * column_bytes <= division.l1:
-                    yield m, n, k
+            if is_padded:
+                depths = _padded_depths(job, m, n, depths)
+            space, step_bytes = division.l1 - n * column_bytes, m * a_bytes + n * b_bytes
+            while depths and depths[0] * step_bytes > space:
+                del depths[0]
+            if depths:
+                faces.append((m, n, depths))
+    return faces
 
 
 def _least_n(job: Job, tile: Axes) -> int:
@@ -153,15 +162,22 @@ def _padded_depths(job: Job, m: int, n: int, depths: list[int]) -> list[int]:
     return [k for k in depths if k <= most]
 
 
-def _best(job: Job, tile: Axes, blocks: Iterator[_Sides]) -> _Sides | None:
+def _best(job: Job, tile: Axes, faces: list[_Face]) -> _Sides:
     """Prefer a block whose product hides its loads, then the fewest loads, then the largest."""
-    (m, n, k), buffers = tile, job.settings.buffers
-    loads_once = FRACTAL_BYTES * m * k <= buffers.l0a or FRACTAL_BYTES * n * k <= buffers.l0b
-    best, best_rank = None, (True, 0)
-    for block in blocks:
-        rank = (not hides_loads(*block), m + n if loads_once else _load(tile, block))
-        if best is None or rank < best_rank or (rank == best_rank and _is_fuller(job, block, best)):
-            best, best_rank = block, rank
+    (tile_m, tile_n, tile_k), buffers = tile, job.settings.buffers
+    row_bytes = FRACTAL_BYTES * tile_k
+    loads_once = tile_m * row_bytes <= buffers.l0a or tile_n * row_bytes <= buffers.l0b
+    best, best_rank = (0, 0, 0), (True, math.inf)
+    for m, n, depths in faces:
+        # A shallower block ranks no better, and is less full.
+        for k in depths:
+            block = m, n, k
+            rank = (not hides_loads(m, n, k), 0 if loads_once else _load(tile, block))
+            if rank > best_rank:
+                break
+            if rank < best_rank or _is_fuller(job, block, best):
+                best, best_rank = block, rank
+                break
     return best
 
 
@@ -219,7 +235,8 @@ def for_sparse_b(job: Job, block: BaseBlock) -> BaseBlock:
     a_size, b_size = block_bytes(
         job, FRACTAL_SIDE * block.m, FRACTAL_SIDE * block.n, job.fractal_k * k
     )
-    return block._replace(
+    return replace(
+        block,
         k=k,
         a_buffers=1 if 2 * a_size > buffers.l0a else block.a_buffers,
         b_buffers=1 if 2 * b_size > buffers.l0b else block.b_buffers,

@@ -4,9 +4,8 @@ Lengths here count fractals.
 """
 
 import math
-from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import NamedTuple
 
 from tiling_core.engines.cube.divisors import ceil_or_zero, divisors, round_goal, smoothed
 from tiling_core.engines.cube.job import C_FRACTAL_BYTES, FRACTAL_BYTES, FRACTAL_SIDE, Job, failure
@@ -20,9 +19,21 @@ _L0_FRACTALS, _L0C_FRACTALS = 64, 128
 # A row of this many fractals is fetched at full speed.
 _WIDE = 16
 _TINY_SIDE = 32
+# No block that the search counts with has more fractals than 11 x 11 x 5.
+_LARGEST_VOLUME = 605
+_MOST_LOOPS = INT32.high
+_UNCUT = Axes(1, 1, 1)
 
 
-class Division(NamedTuple):
+# Plain tuples, as the search makes dozens a request. A candidate is the cuts of M, N and K, and
+# then the tile that they give.
+_Triple = tuple[int, int, int]
+_Candidate = tuple[int, int, int, int, int, int]
+_TILE_M, _TILE_N = 3, 4
+
+
+@dataclass(slots=True)
+class Division:
     """The parts of each axis, a core's tile, and the bytes of L1 that are left to plan with."""
 
     cuts: Axes
@@ -31,118 +42,145 @@ class Division(NamedTuple):
 
 
 def one_core(job: Job) -> Division:
-    tile = Axes(*[smoothed(length, round_goal(length)) for length in job.fractals])
-    return Division(Axes(1, 1, 1), tile, job.settings.buffers.l1)
+    m, n, k = job.fractals
+    tile = Axes(smoothed(m, round_goal(m)), smoothed(n, round_goal(n)), smoothed(k, round_goal(k)))
+    return Division(_UNCUT, tile, job.settings.buffers.l1)
 
 
 def divide_among_cores(job: Job) -> Division:
-    whole, goals, l1 = job.fractals, _goals(job), job.settings.buffers.l1
-    tile = _tiny_tile(job, goals) if is_tiny(job) else _tile_of(job, goals, _best_cuts(job, goals))
+    goals, l1 = _goals(job), job.settings.buffers.l1
+    if is_tiny(job):
+        tile = _tiny_tile(job, goals)
+        division = Division(_divided(job.fractals, tile), tile, l1)
+    else:
+        division = _padded(job, goals, _best_cuts(job, goals))
     if job.settings.b.held:
-        l1 = signed(l1 - 2 * FRACTAL_BYTES * tile.k * round_up(tile.n, _held_grain(job)), 32)
-    return Division(Axes(*map(ceil_div, whole, tile)), tile, l1)
+        held = 2 * FRACTAL_BYTES * division.tile.k * round_up(division.tile.n, _held_grain(job))
+        division.l1 = signed(l1 - held, 32)
+    return division
 
 
-def _goals(job: Job) -> Axes:
+def _divided(whole: Axes, divisor: Axes) -> Axes:
+    (m, n, k), (by_m, by_n, by_k) = whole, divisor
+    return Axes(ceil_div(m, by_m), ceil_div(n, by_n), ceil_div(k, by_k))
+
+
+def _goals(job: Job) -> _Triple:
     """Give the padded lengths, whose divisors are candidates too."""
     m, n, k = job.fractals
     if not job.settings.split_k:
-        return Axes(round_goal(m), round_goal(n), k)
+        return round_goal(m), round_goal(n), k
     is_awkward = (k > 64 and len(divisors(k, 64)) <= 2) or (k > 128 and len(divisors(k, 128)) <= 4)
-    return Axes(m, n, round_goal(k) // 2 if is_awkward else k)
+    return m, n, round_goal(k) // 2 if is_awkward else k
 
 
 def is_tiny(job: Job) -> bool:
     """Say whether the output has no more fractals than there are cores, and L0 holds the inputs."""
     (m, n, k), buffers = job.fractals, job.settings.buffers
-    if m * n > min(job.cores, buffers.l0c // C_FRACTAL_BYTES):
+    if m * n > job.cores or m * n > buffers.l0c // C_FRACTAL_BYTES:
         return False
     if job.settings.split_k and any(side > _TINY_SIDE and side % _TINY_SIDE for side in (m, n)):
         return False
     return max(m, n) * k <= buffers.l0a // FRACTAL_BYTES
 
 
-def _tiny_tile(job: Job, goals: Axes) -> Axes:
-    m, n, k = job.fractals
+def _tiny_tile(job: Job, goals: _Triple) -> Axes:
+    (m, n, k), (_, _, goal_k) = job.fractals, goals
     if job.settings.split_k and k > _TINY_SIDE and (parts := divisors(k, job.cores)[1:]):
-        k = ceil_div(goals.k, parts[0])
+        k = ceil_div(goal_k, parts[0])
     return Axes(min(m, _TINY_SIDE), min(n, _TINY_SIDE), k)
 
 
-def _tile_of(job: Job, goals: Axes, cuts: Axes) -> Axes:
+def _padded(job: Job, goals: _Triple, candidate: _Candidate) -> Division:
     """Pad the tile toward its goals, unless that would need more cores than there are."""
+    (m_cut, n_cut, k_cut, m, n, _), (goal_m, goal_n, goal_k) = candidate, goals
     whole = job.fractals
-    plain = Axes(*map(ceil_div, whole, cuts))
-    padded = Axes(
-        smoothed(plain.m, ceil_div(goals.m, cuts.m)),
-        smoothed(plain.n, ceil_div(goals.n, cuts.n)),
-        ceil_div(goals.k, cuts.k) if whole.k % cuts.k else plain.k,
+    tile = Axes(
+        smoothed(m, ceil_div(goal_m, m_cut)),
+        smoothed(n, ceil_div(goal_n, n_cut)),
+        ceil_div(goal_k if whole.k % k_cut else whole.k, k_cut),
     )
-    return padded if math.prod(map(ceil_div, whole, padded)) <= job.cores else plain
+    cuts = _divided(whole, tile)
+    if math.prod(cuts) > job.cores:
+        tile = Axes(m, n, ceil_div(whole.k, k_cut))
+        cuts = _divided(whole, tile)
+    return Division(cuts, tile, job.settings.buffers.l1)
 
 
-# Plain tuples, as the search makes dozens a request: the cuts, and the tile that they give.
-_Triple = tuple[int, int, int]
-_Candidate = tuple[_Triple, _Triple]
-
-
-def _candidates(job: Job, goals: Axes) -> Iterator[_Candidate]:
+def _candidates(job: Job, goals: _Triple) -> list[_Candidate]:
     """List the cuts into divisors, and those that make a core's tile about square."""
-    (m, n, k), cores = job.fractals, job.cores
+    (m, n, k), (goal_m, goal_n, goal_k), cores = job.fractals, goals, job.cores
     root = f32(math.sqrt(f32(f32(m / n) * cores)))
     square_m, square_n = math.ceil(root), math.ceil(f32(cores / root))
-    m_cuts = _dividing(m, goals.m, cores, min(cores, m)) | {square_m, cores // square_n}
-    n_cuts = _dividing(n, goals.n, cores, min(cores, n)) | {square_n, cores // square_m}
-    k_cuts = _dividing(k, goals.k, cores, cores) if job.settings.split_k else {1}
-    m_options = [(cut, ceil_div(m, cut)) for cut in sorted(m_cuts) if cut]
-    n_options = [(cut, ceil_div(n, cut)) for cut in sorted(n_cuts) if cut]
-    k_options = [(cut, k // cut if goals.k == k else goals.k // cut * 2) for cut in sorted(k_cuts)]
-    for n_cut, tile_n in n_options:
+    m_cuts = _dividing(m, goal_m, cores, m) | {square_m, cores // square_n}
+    n_cuts = _dividing(n, goal_n, cores, n) | {square_n, cores // square_m}
+    m_options = [(cut, (m + cut - 1) // cut) for cut in sorted(m_cuts) if cut]
+    k_options, found = [(1, k)], []
+    if job.settings.split_k:
+        k_cuts = sorted(_dividing(k, goal_k, cores, cores))
+        k_options = [(cut, k // cut if goal_k == k else goal_k // cut * 2) for cut in k_cuts]
+    for n_cut in filter(None, sorted(n_cuts)):
+        tile_n, spare = (n + n_cut - 1) // n_cut, cores // n_cut
         for m_cut, tile_m in m_options:
-            if (spare := cores // (m_cut * n_cut)) == 0:
+            if m_cut > spare:
                 break
             for k_cut, tile_k in k_options:
-                if k_cut > spare:
+                if m_cut * k_cut > spare:
                     break
-                yield (m_cut, n_cut, k_cut), (tile_m, tile_n, tile_k)
+                found.append((m_cut, n_cut, k_cut, tile_m, tile_n, tile_k))
+    return found
 
 
 @lru_cache(maxsize=4096)
 def _dividing(length: int, goal: int, cores: int, most: int) -> frozenset[int]:
+    most = min(most, cores)
     return frozenset((*divisors(length, most), *divisors(goal, most), *divisors(cores, most)))
 
 
-def _best_cuts(job: Job, goals: Axes) -> Axes:
+def _widest(job: Job, candidates: list[_Candidate]) -> list[_Candidate]:
+    """Drop the candidates that lose to one whose rows are fetched at full speed."""
+    a, b, (m, n, _) = job.settings.a, job.settings.b, job.fractals
+    wide_m, wide_n = _WIDE if a.transposed else 0, 0 if b.transposed else _WIDE
+    if not (wide_m or wide_n):
+        return candidates
+    if m >= wide_m and n >= wide_n:
+        wide = [each for each in candidates if each[_TILE_M] >= wide_m and each[_TILE_N] >= wide_n]
+        # One core alone does not count as wide.
+        return (wide[1:] if wide and wide[0][:3] == _UNCUT else wide) or candidates
+    # Quirk: where an axis is too short, each cut that is wide along the other beats all before it.
+    wide_m, wide_n = wide_m if m >= _WIDE else 0, wide_n if n >= _WIDE else 0
+    for index in reversed(range(len(candidates))):
+        if candidates[index][_TILE_M] >= wide_m and candidates[index][_TILE_N] >= wide_n:
+            return candidates[index:]
+    return candidates
+
+
+def _best_cuts(job: Job, goals: _Triple) -> _Candidate:
     """Prefer wide fetches, then few loops, then many cores; between equal cores, a light load.
 
     Quirk: that is no ordering, as a lighter load wins even with more loops, so the order counts.
     """
-    a, b = job.settings.a, job.settings.b
-    least_m, least_n = _WIDE if a.transposed else 0, 0 if b.transposed else _WIDE
-    wide_m = least_m if job.fractals.m >= _WIDE else 0
-    wide_n = least_n if job.fractals.n >= _WIDE else 0
-    minds_width, b_is_held = bool(least_m or least_n), b.held
-    best = unbeaten = ((1, 1, 1), (0, 0, 0))
-    best_loops, best_cores, best_is_wide = INT32.high, 1, False
-    best_load: tuple[int, int] | None = (INT32.high, 1)
-    for candidate in _candidates(job, goals):
-        (m_cut, n_cut, k_cut), (m, n, k) = candidate
-        is_wide = m >= wide_m and n >= wide_n
-        width_decides = minds_width and is_wide != best_is_wide
-        if (width_decides and not is_wide) or (b_is_held and not _holds_b(job, candidate)):
+    candidates = _candidates(job, goals)
+    if job.settings.b.held:
+        candidates = [each for each in candidates if _holds_b(job, each)]
+        if not candidates:
+            raise _no_share_fits(job)
+    best, best_loops, best_cores, best_load = candidates[0], _MOST_LOOPS, 0, None
+    for candidate in _widest(job, candidates):
+        m_cut, n_cut, k_cut, m, n, k = candidate
+        cores = m_cut * n_cut * k_cut
+        # Even in the largest blocks this tile has more loops, and too few for them to wrap.
+        if cores != best_cores and _LARGEST_VOLUME * best_loops < m * n * k <= _MOST_LOOPS:
             continue
-        loops, cores, load = _loops(m, n, k), m_cut * n_cut * k_cut, None
-        wins = width_decides or loops < best_loops or (loops == best_loops and cores > best_cores)
-        # Loads are dear to work out, so only a tie asks for them.
-        if not wins and cores == best_cores:
+        loops = _loops(m, n, k)
+        if loops < best_loops or (loops == best_loops and cores > best_cores):
+            best, best_loops, best_cores, best_load = candidate, loops, cores, None
+        elif cores == best_cores:
+            # Loads are dear to work out, so only a tie asks for them.
             load, best_load = _load(job, candidate), best_load or _load(job, best)
-            wins = load < best_load
-        if wins:
-            best, best_loops, best_cores, best_load = candidate, loops, cores, load
-            best_is_wide = cores > 1 and m >= least_m and n >= least_n
-    if best is unbeaten and b_is_held:
-        raise _no_share_fits(job)
-    return Axes(*best[0])
+            if load < best_load:
+                best, best_loops, best_load = candidate, loops, load
+    return best
 
 
 def _no_share_fits(job: Job) -> TilingError:
@@ -159,7 +197,7 @@ def _loops(m: int, n: int, k: int) -> int:
         m if m < _L0_FRACTALS else _L0_FRACTALS, n if n < _L0_FRACTALS else _L0_FRACTALS
     )
     loops = ceil_div(m, block_m) * ceil_div(n, block_n) * ceil_div(k, block_k)
-    return loops if loops <= INT32.high else signed(loops, 32)
+    return loops if loops <= _MOST_LOOPS else signed(loops, 32)
 
 
 @cache
@@ -187,7 +225,7 @@ def _held_grain(job: Job) -> int:
 
 
 def _holds_b(job: Job, candidate: _Candidate) -> bool:
-    (_, _, k_cut), (m, n, k) = candidate
+    _, _, k_cut, m, n, k = candidate
     block_m, _, block_k = _trial_block(m, n, k)
     grain, column = _held_grain(job), 2 * FRACTAL_BYTES * (job.fractals.k // k_cut) + job.bias_bytes
     size = round_up(n, grain) * column + FRACTAL_BYTES * block_m * block_k
@@ -196,39 +234,33 @@ def _holds_b(job: Job, candidate: _Candidate) -> bool:
 
 def _load(job: Job, candidate: _Candidate) -> tuple[int, int]:
     """Between equal loads, cutting M and N beats cutting K."""
-    load, ((_, _, k_cut), (_, _, k)) = _rows_fetched(job, candidate), candidate
+    load, (_, _, k_cut, _, _, k) = _rows_fetched(job, candidate), candidate
     return signed(load * k, 32) if job.settings.split_k else load, k_cut
 
 
 def _rows_fetched(job: Job, candidate: _Candidate) -> int:
     """Estimate the rows of fractals, each as long as a tile's K, that all cores fetch into L1."""
-    (m_cut, n_cut, k_cut), (m, n, k) = candidate
+    m_cut, n_cut, k_cut, m, n, k = candidate
     (all_m, all_n, all_k), l1 = job.fractals, job.settings.buffers.l1
     block_m, block_n, block_k = _trial_block(m, n, k)
-    row = FRACTAL_BYTES * (all_k // k_cut)
-    if min(m + n, m + 2 * block_n, n + 2 * block_m) * row <= l1:
-        return all_m * n_cut + all_n * m_cut
-
-    def fits(rows: int, streamed: int) -> bool:
-        return signed(rows * row + 2 * FRACTAL_BYTES * streamed * block_k, 32) <= l1
-
-    def keeping_a(rows: int) -> int:
-        return all_m * n_cut + all_n * ceil_or_zero(all_m, rows)
-
-    def keeping_b(rows: int) -> int:
-        return all_n * m_cut + all_m * ceil_or_zero(all_n, rows)
-
-    a_fits, b_fits = fits(2 * block_m, block_n), fits(2 * block_n, block_m)
-    b_fetches = all_n * ceil_div(all_m, block_m)
-    if not (a_fits or b_fits):
-        return all_m * ceil_div(all_n, block_n) + b_fetches
+    row, a_once, b_once = FRACTAL_BYTES * (all_k // k_cut), all_m * n_cut, all_n * m_cut
     a_pair, b_pair = 2 * block_m * row, 2 * block_n * row
+    if (m + n) * row <= l1 or m * row + b_pair <= l1 or n * row + a_pair <= l1:
+        return a_once + b_once
+    streamed_row = 2 * FRACTAL_BYTES * block_k
+    a_stream, b_stream = block_m * streamed_row, block_n * streamed_row
+    a_fits, b_fits = signed(a_pair + b_stream, 32) <= l1, signed(b_pair + a_stream, 32) <= l1
+    a_fetches, b_fetches = all_m * ceil_div(all_n, block_n), all_n * ceil_div(all_m, block_m)
+    if not (a_fits or b_fits):
+        return a_fetches + b_fetches
     if a_pair + b_pair <= l1:
-        a_rows = block_m * ceil_div(l1 - b_pair, a_pair)
-        return min(keeping_a(a_rows), keeping_b(block_n * ceil_div(l1 - a_pair, b_pair)))
-    if not (a_fits or fits(m, block_n)):
-        return keeping_b(block_n)
+        a_rounds = ceil_or_zero(all_m, block_m * ceil_div(l1 - b_pair, a_pair))
+        b_rounds = ceil_or_zero(all_n, block_n * ceil_div(l1 - a_pair, b_pair))
+        return min(a_once + all_n * a_rounds, b_once + all_m * b_rounds)
+    keeping_a, keeping_b = a_once + b_fetches, b_once + a_fetches
+    if not (a_fits or signed(m * row + b_stream, 32) <= l1):
+        return keeping_b
     # Quirk: upstream tests a count of fetches here, where it means the tile's N.
-    if b_fits or fits(b_fetches, block_m):
-        return min(keeping_a(block_m), keeping_b(block_n))
-    return keeping_a(block_m)
+    if b_fits or signed(b_fetches * row + a_stream, 32) <= l1:
+        return min(keeping_a, keeping_b)
+    return keeping_a

@@ -1,6 +1,6 @@
-"""The order in which libstdc++'s std::sort leaves items whose comparison is not consistent.
+"""The item that libstdc++'s std::sort puts first, where the comparison is not consistent.
 
-Any other sort, or a minimum, would pick another first item.
+Any other sort, or a minimum, would pick another.
 """
 
 from collections.abc import Callable, Iterable
@@ -17,10 +17,21 @@ class SortAstrayError(Exception):
     """The C++ would read outside the list, or fall back to a heap sort."""
 
 
-def introsort(unsorted: Iterable[_T], before: _Before[_T]) -> list[_T]:
+def first_sorted(unsorted: Iterable[_T], before: _Before[_T]) -> _T:
     items = list(unsorted)
     _split(items, 0, len(items), 2 * (len(items).bit_length() - 1), before)
-    for index in range(1, len(items)):
+    _insert(items, range(1, min(len(items), _SHORT)), before)
+    # A later item cannot become the first, but one that goes before it may stray past it.
+    first = items[0]
+    for index in range(len(items) - 1, _SHORT - 1, -1):
+        if before(items[index], first):
+            _insert(items, range(_SHORT, index + 1), before)
+            break
+    return first
+
+
+def _insert(items: list[_T], indices: range, before: _Before[_T]) -> None:
+    for index in indices:
         item, place = items[index], index
         if index < _SHORT and before(item, items[0]):
             place = 0
@@ -31,7 +42,6 @@ def introsort(unsorted: Iterable[_T], before: _Before[_T]) -> list[_T]:
                     raise SortAstrayError
         if place != index:
             items.insert(place, items.pop(index))
-    return items
 
 
 def _split(items: list[_T], start: int, end: int, depth: int, before: _Before[_T]) -> None:

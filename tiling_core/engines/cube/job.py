@@ -30,11 +30,11 @@ class Job:
     fractals: Axes
     cores: int
     fractal_k: int
-    bias_bytes: int
-    scale_bytes: int
-    has_float32: bool
-    a_grain: int
-    b_grain: int
+    bias_bytes: int = 0
+    scale_bytes: int = 0
+    has_float32: bool = False
+    a_grain: int = 1
+    b_grain: int = 1
 
 
 def read_job(settings: Settings) -> Job:
@@ -45,24 +45,18 @@ def read_job(settings: Settings) -> Job:
     else:
         extent, cores = _filled(settings.single_shape, settings.shape or matrices), 1
     fractal_k = FRACTAL_ROW_BITS // BITS[a.dtype]
-    has_float32 = "float32" in (a.dtype, b.dtype)
-    return Job(
-        settings=settings,
-        whole=whole,
-        extent=extent,
-        fractals=Axes(
-            ceil_div(extent.m, FRACTAL_SIDE),
-            ceil_div(extent.n, FRACTAL_SIDE),
-            ceil_div(extent.k, fractal_k),
-        ),
-        cores=cores,
-        fractal_k=fractal_k,
-        bias_bytes=FRACTAL_SIDE * BYTES[settings.bias.dtype] if settings.bias else 0,
-        scale_bytes=FRACTAL_SIDE * _SCALE_BYTES if settings.dequant_tensor else 0,
-        has_float32=has_float32,
-        a_grain=2 if has_float32 and a.transposed else 1,
-        b_grain=2 if has_float32 and (a.transposed or not b.transposed) else 1,
-    )
+    m, n, k = extent
+    fractals = Axes(ceil_div(m, FRACTAL_SIDE), ceil_div(n, FRACTAL_SIDE), ceil_div(k, fractal_k))
+    job = Job(settings, whole, extent, fractals, cores, fractal_k)
+    if settings.bias:
+        job.bias_bytes = FRACTAL_SIDE * BYTES[settings.bias.dtype]
+    if settings.dequant_tensor:
+        job.scale_bytes = FRACTAL_SIDE * _SCALE_BYTES
+    if "float32" in (a.dtype, b.dtype):
+        job.has_float32 = True
+        job.a_grain = 2 if a.transposed else 1
+        job.b_grain = 2 if a.transposed or not b.transposed else 1
+    return job
 
 
 def _filled(given: Axes, defaults: Axes) -> Axes:

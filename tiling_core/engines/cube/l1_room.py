@@ -1,7 +1,6 @@
 """What a plan for L1 is, and how much room it takes. Lengths count fractals."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from tiling_core.engines.cube.base_block import BaseBlock, moves
 from tiling_core.engines.cube.divisors import largest_divisor
@@ -12,6 +11,7 @@ from tiling_core.wire.scalars import INT32
 
 # A fetch of this many fractals keeps the memory busy, so a longer one gains nothing.
 _FULL_FETCH = 32
+_MOST_BYTES = INT32.high
 
 
 @dataclass(slots=True)
@@ -23,7 +23,12 @@ class Staging:
     buffers: int
 
 
-class L1Plan(NamedTuple):
+# The figures of a `Staging` that is only being tried.
+Trial = tuple[int, int, int]
+
+
+@dataclass(slots=True)
+class L1Plan:
     """`load` estimates the rows of fractals that a core fetches under this plan."""
 
     name: str
@@ -45,7 +50,6 @@ class Side:
     blocks: int
     unit: int
     grain: int
-    most_steps: int
     is_held: bool
     padding: int
 
@@ -69,21 +73,27 @@ class Room:
     base_k: int
     steps: int
 
-    def size(self, a: Staging, b: Staging) -> int:
-        job, settings = self.job, self.job.settings
-        a_size = self.a.size(a.k, a.blocks, a.buffers) * self.a.padding
-        b_size = self.b.size(b.k, b.blocks, b.buffers) * self.b.padding
+    def size(self, a_trial: Trial, b_trial: Trial) -> int:
+        job, settings, a, b = self.job, self.job.settings, self.a, self.b
+        (a_k, a_blocks, a_buffers), (b_k, b_blocks, b_buffers) = a_trial, b_trial
+        a_size = a.size(a_k, a_blocks, a_buffers) * a.padding
+        b_size = b.size(b_k, b_blocks, b_buffers) * b.padding
         if settings.sparse:
             b_size = b_size * 5 // 8
         # Quirk: a size that overflows counts as 0.
-        if a_size > INT32.high or b_size > INT32.high:
+        if a_size > _MOST_BYTES or b_size > _MOST_BYTES:
             return 0
-        bias = job.bias_bytes * b.buffers if settings.bias and not settings.bias.held else 0
-        operands = (0 if self.a.is_held else a_size) + (0 if self.b.is_held else b_size)
-        return operands + b.blocks * self.b.base * (bias + job.scale_bytes)
+        bias = job.bias_bytes * b_buffers if settings.bias and not settings.bias.held else 0
+        operands = (0 if a.is_held else a_size) + (0 if b.is_held else b_size)
+        return operands + b_blocks * b.base * (bias + job.scale_bytes)
 
-    def fits(self, a: Staging, b: Staging) -> bool:
+    def fits(self, a: Trial, b: Trial) -> bool:
         return 0 < self.size(a, b) <= self.l1
+
+    def most_steps(self, side: Side) -> int:
+        """Count the base blocks along K beyond which a longer fetch gains nothing."""
+        by_moves = _FULL_FETCH // moves(self.a.base, self.b.base, self.base_k)
+        return max(by_moves, ceil_div(_FULL_FETCH, side.base * self.base_k))
 
     def column_bytes(self, buffers: int) -> int:
         """Give the bytes of bias and scales for one base block's columns."""
@@ -92,7 +102,8 @@ class Room:
     def steps_in(self, space: int, unit: int, grain: int, most: int) -> int:
         """Count the base blocks along K that `space` holds; a negative space counts toward 0."""
         length = trunc_div(space, unit * grain) * grain
-        return min(trunc_div(min(length, self.k), self.base_k), most)
+        steps = trunc_div(length if length < self.k else self.k, self.base_k)
+        return steps if steps < most else most
 
     def depth(self, steps: int) -> int:
         """Give the longest fetch of at most `steps` base blocks that divides the tile's K."""
@@ -100,17 +111,11 @@ class Room:
 
 
 def room_for(job: Job, division: Division, block: BaseBlock) -> Room:
-    a, b, tile = job.settings.a, job.settings.b, division.tile
-    by_moves = _FULL_FETCH // moves(block.m, block.n, block.k)
-
-    def side(length: int, base: int, grain: int, is_held: bool, is_padded: bool) -> Side:
-        most_steps = max(by_moves, ceil_div(_FULL_FETCH, base * block.k))
-        blocks, unit = ceil_div(length, base), FRACTAL_BYTES * base
-        return Side(length, base, blocks, unit, grain, most_steps, is_held, 2 if is_padded else 1)
-
+    a, b, (m, n, k) = job.settings.a, job.settings.b, division.tile
     # Quirk: these operands count twice, though their fractals are no larger.
-    pads_a = a.dtype == "float32" or (a.dtype == "int8" and a.transposed)
-    pads_b = b.dtype == "float32" or (b.dtype == "int8" and not b.transposed)
-    a_side = side(tile.m, block.m, job.a_grain, a.held, pads_a)
-    b_side = side(tile.n, block.n, job.b_grain, b.held, pads_b)
-    return Room(job, division.l1, a_side, b_side, tile.k, block.k, ceil_div(tile.k, block.k))
+    a_padding = 2 if a.dtype == "float32" or (a.dtype == "int8" and a.transposed) else 1
+    b_padding = 2 if b.dtype == "float32" or (b.dtype == "int8" and not b.transposed) else 1
+    a_unit, b_unit = FRACTAL_BYTES * block.m, FRACTAL_BYTES * block.n
+    a_side = Side(m, block.m, ceil_div(m, block.m), a_unit, job.a_grain, a.held, a_padding)
+    b_side = Side(n, block.n, ceil_div(n, block.n), b_unit, job.b_grain, b.held, b_padding)
+    return Room(job, division.l1, a_side, b_side, k, block.k, ceil_div(k, block.k))

@@ -24,7 +24,8 @@ class _Stream:
 
     def run(self, taken: int, unit: int, most: int, grain: int = 1) -> int:
         """Give an operand's depth beside `taken` bytes: at least one base block."""
-        return self.room.depth(max(self.room.steps_in(self.space - taken, unit, grain, most), 1))
+        steps = self.room.steps_in(self.space - taken, unit, grain, most)
+        return self.room.depth(steps) if steps > 1 else self.room.base_k
 
 
 def streaming_plan(room: Room) -> L1Plan:
@@ -40,22 +41,20 @@ def streaming_plan(room: Room) -> L1Plan:
 
 
 def _buffers(room: Room) -> tuple[int, int]:
-    """Where L1 is short, B loses its second buffer first."""
-
-    def overflows(b_depth: int, a_buffers: int, b_buffers: int) -> bool:
-        a, b = Staging(room.base_k, 1, a_buffers), Staging(b_depth, 1, b_buffers)
-        return room.size(a, b) > room.l1
-
-    def shed(b_depth: int) -> tuple[int, int]:
-        if not overflows(b_depth, 2, 2):
-            return 2, 2
-        return (1, 1) if overflows(b_depth, 2, 1) else (2, 1)
-
     # Quirk: the first try takes a number of buffers, 2, for B's depth.
-    buffers = shed(2)
-    if room.a.length != room.a.base and room.k > room.base_k and overflows(room.k, *buffers):
-        return shed(room.base_k)
-    return buffers
+    a_buffers, b_buffers = _buffers_beside(room, 2)
+    is_cut = room.a.length != room.a.base and room.k > room.base_k
+    if is_cut and room.size((room.base_k, 1, a_buffers), (room.k, 1, b_buffers)) > room.l1:
+        return _buffers_beside(room, room.base_k)
+    return a_buffers, b_buffers
+
+
+def _buffers_beside(room: Room, b_depth: int) -> tuple[int, int]:
+    """Where L1 is short, B loses its second buffer first."""
+    a = room.base_k, 1, 2
+    if room.size(a, (b_depth, 1, 2)) <= room.l1:
+        return 2, 2
+    return (2, 1) if room.size(a, (b_depth, 1, 1)) <= room.l1 else (1, 1)
 
 
 def _depths(stream: _Stream) -> tuple[int, int]:
@@ -83,15 +82,16 @@ def _nested(depth: int, other: int, k: int) -> int:
 def _depths_across_k(stream: _Stream) -> tuple[int, int]:
     """Neither operand's rows lie along K: B stays whole if it can, or else both go alike."""
     room, a, b = stream.room, stream.room.a, stream.room.b
-    if room.fits(Staging(room.base_k, 1, stream.a_buffers), Staging(room.k, 1, stream.b_buffers)):
+    if room.fits((room.base_k, 1, stream.a_buffers), (room.k, 1, stream.b_buffers)):
         taken = b.size(room.k, 1, stream.b_buffers)
-        return stream.run(taken, stream.a_unit, a.most_steps, a.grain), room.k
+        return stream.run(taken, stream.a_unit, room.most_steps(a), a.grain), room.k
     steps = trunc_div(stream.space, (stream.a_unit + stream.b_unit) * room.base_k)
     length = min(steps * room.base_k, room.k)
     padded = a.size(length, 1, stream.a_buffers) + b.size(length, 1, stream.b_buffers)
     if room.job.settings.a.dtype == "float32" and padded > stream.space:
         length -= 1
-    depth = room.depth(min(trunc_div(length, room.base_k), max(a.most_steps, b.most_steps)))
+    most_steps = max(room.most_steps(a), room.most_steps(b))
+    depth = room.depth(min(trunc_div(length, room.base_k), most_steps))
     if depth <= 0:
         raise failure(
             f"{room.l1} bytes of L1 hold no base block of a transposed A beside one of B, and it "
@@ -112,7 +112,7 @@ def _depths_a_first(stream: _Stream) -> tuple[int, int]:
     elif is_narrow(b.dtype) and not b.transposed:
         b_unit *= _padded_base_k(room) * max(room.job.fractal_k // FRACTAL_SIDE, 1)
     a_depth = stream.run(room.base_k * b_unit, stream.a_unit, room.steps)
-    return a_depth, stream.run(a_depth * stream.a_unit, b_unit, room.b.most_steps)
+    return a_depth, stream.run(a_depth * stream.a_unit, b_unit, room.most_steps(room.b))
 
 
 def _depths_b_first(stream: _Stream) -> tuple[int, int]:
@@ -124,11 +124,11 @@ def _depths_b_first(stream: _Stream) -> tuple[int, int]:
     b_depth = stream.run(room.base_k * a_unit, stream.b_unit, room.steps)
     if BITS[a.dtype] == 4 and not a.transposed:
         a_unit *= _padded_base_k(room)
-    return stream.run(b_depth * stream.b_unit, a_unit, room.a.most_steps), b_depth
+    return stream.run(b_depth * stream.b_unit, a_unit, room.most_steps(room.a)), b_depth
 
 
 def _blocks_in(side: Side, space: int, each: int) -> int:
-    return largest_divisor(side.blocks, max(space // each, 1))
+    return largest_divisor(side.blocks, space // each) if space >= each else 1
 
 
 def _widths(stream: _Stream, a_depth: int, b_depth: int) -> tuple[int, int, int]:
@@ -137,14 +137,14 @@ def _widths(stream: _Stream, a_depth: int, b_depth: int) -> tuple[int, int, int]
     a_size, b_size = a.size(a_depth, 1, stream.a_buffers), b.size(b_depth, 1, stream.b_buffers)
     b_with_bias = b_size + b.unit * job.bias_bytes // (2 * FRACTAL_SIDE)
     most_a = _blocks_in(a, stream.space - b_size, a_size)
+    b_fetches = b.length * a.rounds(most_a)
+    if b_depth < room.k <= a_depth:
+        return most_a, 1, a.length + b_fetches
     b_beside = _blocks_in(b, stream.space - most_a * a_size, b_with_bias)
-    most_b = _blocks_in(b, stream.space - a_size, b_with_bias)
-    keeping_a = a.length + b.length * a.rounds(most_a)
-    keeping_b = b.length + a.length * b.rounds(most_b)
-    if a_depth < room.k and b_depth < room.k:
-        return 1, 1, a.length * b.rounds(b_beside) + b.length * a.rounds(most_a)
     if b_depth < room.k:
-        return most_a, 1, keeping_a
+        return 1, 1, a.length * b.rounds(b_beside) + b_fetches
+    most_b = _blocks_in(b, stream.space - a_size, b_with_bias)
+    keeping_a, keeping_b = a.length + b_fetches, b.length + a.length * b.rounds(most_b)
     if a_depth < room.k:
         return 1, most_b, keeping_b
     if keeping_a < keeping_b:

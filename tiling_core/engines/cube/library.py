@@ -1,6 +1,7 @@
 """The library's GetTiling: a route gives the cuts, the base block and the plan for L1."""
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from tiling_core.engines.cube.base_block import BaseBlock, choose_base_block, for_sparse_b
 from tiling_core.engines.cube.grid import Division, divide_among_cores, one_core
@@ -19,7 +20,8 @@ LARGE_SHARE = 26214
 _LARGE_ROWS = 128
 
 
-class Search(NamedTuple):
+@dataclass(slots=True)
+class Search:
     """The library's answer, with the choices that led to it."""
 
     choices: Choices
@@ -31,7 +33,8 @@ def tile_cube(settings: Settings) -> CubeTiling:
 
     The caller keeps to 128 cores, an M and N of 2^24 and a K of 2^20: beyond, upstream overflows.
     """
-    return search(read_job(settings)).tiling
+    job = read_job(settings)
+    return members_of(job, _choose(job))
 
 
 def hold_cube(settings: Settings) -> Holding:
@@ -45,8 +48,9 @@ def route_of(job: Job) -> Route:
     settings = job.settings
     if job.cores == 1:
         return "one core"
-    shape, (m, n, _) = settings.shape, settings.matrices
+    shape = settings.shape
     if shape and shape.m == shape.n == UNSET and not settings.split_k:
+        m, n, _ = settings.matrices
         if m * n < LARGE_SHARE * job.cores:
             return "small"
         if m * n > LARGE_SHARE * job.cores and m >= _LARGE_ROWS:

@@ -1,7 +1,7 @@
 """From the searches' choices to the members of a `TCubeTiling`, and the library's last checks."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from tiling_core.engines.cube.base_block import BaseBlock
 from tiling_core.engines.cube.divisors import aligned_share, ceil_or_zero
@@ -25,7 +25,8 @@ ACCUMULATOR_BYTES = 4
 _SPLIT_K_GRAINS = {"float32": 8, "int8": 32, "int4": 64}
 
 
-class Choices(NamedTuple):
+@dataclass(slots=True)
+class Choices:
     """What a route decides. `l1` is the bytes that it planned with."""
 
     cuts: Axes
@@ -44,7 +45,8 @@ class _Depth:
     total: int
 
 
-class Holding(NamedTuple):
+@dataclass(slots=True)
+class Holding:
     """The base blocks of A and of B that L1 holds, and the bytes taken of L1 and of L0C."""
 
     a: _Depth
@@ -61,7 +63,10 @@ def base_of(job: Job, block: BaseBlock) -> Axes:
 def holding_of(job: Job, choices: Choices, base: Axes, plan: L1Plan) -> Holding:
     """The outer product may have changed `base` and `plan`. The quick routes check nothing."""
     a, b = _depth(plan.a, choices.block.k), _depth(plan.b, choices.block.k)
-    b = _depth_of_b(job, choices.l1, base, a, b, plan.b.buffers)
+    if job.settings.b.dtype == "float32":
+        b = _depth_of_float32(job, choices.l1, base, a, b, plan.b.buffers)
+    elif b.across > b.total:
+        b.across = b.total
     holding = Holding(a, b, _l1_bytes(job, base, a, b), ACCUMULATOR_BYTES * base.m * base.n)
     if not choices.is_quick:
         _check_holding(job, choices.l1, base, holding)
@@ -69,70 +74,54 @@ def holding_of(job: Job, choices: Choices, base: Axes, plan: L1Plan) -> Holding:
 
 
 def members_of(job: Job, choices: Choices) -> CubeTiling:
-    settings, (cuts, block, plan, _, _) = job.settings, choices
+    settings, block, plan = job.settings, choices.block, choices.plan
     tile = job.extent if job.cores == 1 else _core_tile(job, choices)
     base = base_of(job, block)
     order = _iterate_order(job, tile, base, plan)
     if settings.outer_product:
         base, plan = _for_outer_product(job, tile, base, plan, order)
-    a, b, l1_bytes, l0c_bytes = holding_of(job, choices, base, plan)
+    holding = holding_of(job, choices, base, plan)
     if settings.batch_count > 0 and not (settings.normal_batches or choices.is_quick):
         _check_batch(job, choices.l1, tile)
-    return CubeTiling(
-        cores=cuts.m * cuts.n * cuts.k if settings.single_shape == NOT_SET else settings.cores,
-        m=settings.matrices.m,
-        n=settings.matrices.n,
-        ka=settings.matrices.k,
-        kb=settings.b_depth or settings.matrices.k,
-        core_m=tile.m,
-        core_n=tile.n,
-        core_k=tile.k,
-        base_m=base.m,
-        base_n=base.n,
-        base_k=base.k,
-        depth_a=a.total,
-        depth_b=b.total,
-        step_m=a.across,
-        step_n=b.across,
-        step_ka=a.along_k,
-        step_kb=b.along_k,
-        has_bias=settings.bias is not None,
-        iterate_order=order,
-        l1_bytes=l1_bytes,
-        l0c_bytes=l0c_bytes,
-        l0a_buffers=block.a_buffers,
-        l0b_buffers=block.b_buffers,
-        l0c_buffers=1,
-        reserved_batch=1,
-        a_layout=settings.a_layout,
-        b_layout=settings.b_layout,
-        c_layout=settings.c_layout,
-        batch_count=settings.batch_count,
-    )
+    cube, a, b = CubeTiling(), holding.a, holding.b
+    cube.cores = math.prod(choices.cuts) if settings.single_shape == NOT_SET else settings.cores
+    cube.m, cube.n, cube.ka = settings.matrices
+    cube.kb = settings.b_depth or cube.ka
+    cube.core_m, cube.core_n, cube.core_k = tile
+    cube.base_m, cube.base_n, cube.base_k = base
+    cube.depth_a, cube.step_m, cube.step_ka = a.total, a.across, a.along_k
+    cube.depth_b, cube.step_n, cube.step_kb = b.total, b.across, b.along_k
+    cube.has_bias, cube.iterate_order = settings.bias is not None, order
+    cube.l1_bytes, cube.l0c_bytes = holding.l1_bytes, holding.l0c_bytes
+    cube.l0a_buffers, cube.l0b_buffers, cube.l0c_buffers = block.a_buffers, block.b_buffers, 1
+    cube.a_layout, cube.b_layout = settings.a_layout, settings.b_layout
+    cube.c_layout, cube.batch_count = settings.c_layout, settings.batch_count
+    cube.reserved_batch = 1
+    return cube
 
 
 def _core_tile(job: Job, choices: Choices) -> Axes:
     """Give a core's tile in elements, with its rows in whole lines where they must or can be."""
     settings, cuts = job.settings, choices.cuts
     a, b, c = settings.a, settings.b, settings.c
-    even = Axes(*map(ceil_div, job.whole, cuts))
     minds_lines = choices.is_quick or NZ in (a.format, b.format)
     aligns_m = c.format == NZ or (minds_lines and a.transposed)
-    aligns_n = c.format == NZ or (minds_lines and (not b.transposed or _writes_most(job, even)))
+    aligns_n = c.format == NZ or (minds_lines and (not b.transposed or _writes_most(job, cuts)))
     rows, columns = FRACTAL_SIDE * job.fractals.m, FRACTAL_SIDE * job.fractals.n
     m, _ = aligned_share(rows, cuts.m, line_elements(a.dtype) if aligns_m else 0)
     n, _ = aligned_share(columns, cuts.n, line_elements(b.dtype) if aligns_n else 0)
     if not settings.split_k:
-        return Axes(m, n, even.k)
+        return Axes(m, n, ceil_div(job.whole.k, cuts.k))
     grains = (grain for dtype, grain in _SPLIT_K_GRAINS.items() if dtype in (a.dtype, b.dtype))
     return Axes(m, n, ceil_div(job.fractals.k, cuts.k) * next(grains, FRACTAL_SIDE))
 
 
-def _writes_most(job: Job, tile: Axes) -> bool:
+def _writes_most(job: Job, cuts: Axes) -> bool:
     a, b, c = job.settings.a, job.settings.b, job.settings.c
+    m, n, k = map(ceil_div, job.whole, cuts)
     # Quirk: each operand is counted in the other's dtype.
-    read = signed(tile.n * tile.k * BITS[a.dtype], 32) + signed(tile.m * tile.k * BITS[b.dtype], 32)
-    return 2 * BITS[c.dtype] * signed(tile.m * tile.n, 32) > read
+    read = signed(n * k * BITS[a.dtype], 32) + signed(m * k * BITS[b.dtype], 32)
+    return 2 * BITS[c.dtype] * signed(m * n, 32) > read
 
 
 def _iterate_order(job: Job, tile: Axes, base: Axes, plan: L1Plan) -> int:
@@ -163,9 +152,9 @@ def _for_outer_product(
         return base, plan
     if order == M_FIRST:
         b = replace(plan.b, blocks=2 * plan.b.blocks)
-        return base._replace(n=round_up(base.n // 2, FRACTAL_SIDE)), plan._replace(b=b)
+        return base._replace(n=round_up(base.n // 2, FRACTAL_SIDE)), replace(plan, b=b)
     a = replace(plan.a, blocks=2 * plan.a.blocks)
-    return base._replace(m=round_up(base.m // 2, FRACTAL_SIDE)), plan._replace(a=a)
+    return base._replace(m=round_up(base.m // 2, FRACTAL_SIDE)), replace(plan, a=a)
 
 
 def _depth(staging: Staging, base_k: int) -> _Depth:
@@ -173,17 +162,16 @@ def _depth(staging: Staging, base_k: int) -> _Depth:
     return _Depth(steps, staging.blocks, signed(steps * staging.blocks * staging.buffers, 32))
 
 
-def _depth_of_b(job: Job, l1: int, base: Axes, a: _Depth, b: _Depth, buffers: int) -> _Depth:
+def _depth_of_float32(job: Job, l1: int, base: Axes, a: _Depth, b: _Depth, buffers: int) -> _Depth:
     """A float32 B is padded to 16 along K, so fewer of its blocks may fit."""
     settings, total = job.settings, b.total
-    is_float32 = settings.b.dtype == "float32"
-    if is_float32 and settings.buffers.is_a2:
+    if settings.buffers.is_a2:
         padded_k = round_up(base.k, FRACTAL_SIDE)
         a_k = padded_k if settings.a.dtype == "float32" and settings.a.transposed else base.k
         if 4 * (a.total * base.m * a_k + total * base.n * padded_k) > l1:
             total = max(total * base.k // padded_k, 1)
     across = min(b.across, total)
-    if is_float32 and base.k == 8:
+    if base.k == 8:
         return _Depth(1, across, across * buffers)
     return _Depth(b.along_k, across, total)
 
@@ -198,7 +186,7 @@ def _l1_bytes(job: Job, base: Axes, a: _Depth, b: _Depth) -> int:
 
 
 def _check_holding(job: Job, l1: int, base: Axes, holding: Holding) -> None:
-    a, b, l1_bytes, l0c_bytes = holding
+    a, b, l1_bytes, l0c_bytes = holding.a, holding.b, holding.l1_bytes, holding.l0c_bytes
     has_blocks = a.across and a.total and b.across and b.total
     are_steps_sound = has_blocks and a.across <= a.total and b.across <= b.total
     if not are_steps_sound or l1_bytes > l1 or l0c_bytes > job.settings.buffers.l0c:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tiling_core.declare.scope import unbuilt
 from tiling_core.engines.cube.divisors import aligned_share, divisors
-from tiling_core.engines.cube.introsort import SortAstrayError, introsort
+from tiling_core.engines.cube.introsort import SortAstrayError, first_sorted
 from tiling_core.engines.cube.job import FRACTAL_SIDE, Job, line_elements
 from tiling_core.engines.cube.settings import UNSET, Axes
 from tiling_core.model.arith import KIB, f32, round_down, round_up
@@ -28,7 +28,9 @@ _UNCONTENDED_CORES, _TINY_SHARE = 20, 32
 _LEVEL_CYCLES, _LEVEL_TRAFFIC, _LEVEL_DENSITY = np.float32(0.01), np.float32(0.05), f32(1e-4)
 
 
-_Column = NDArray[np.float64]
+_Column = NDArray[np.intp]
+_Penalty = NDArray[np.float32] | np.float32
+_NO_PENALTY = np.float32(1)
 # Whether one candidate goes before another, given their places in the list.
 _Order = Callable[[int, int], bool]
 
@@ -39,7 +41,7 @@ class _Cuts(NamedTuple):
     parts: _Column
     share: _Column
     block: _Column
-    penalty: _Column
+    penalty: _Penalty = _NO_PENALTY
 
 
 class _Scores(NamedTuple):
@@ -70,10 +72,10 @@ def cut_large(job: Job) -> tuple[Axes, Axes]:
         n_cut = job.cores // m_cut
         share_m, m_is_ragged = aligned_share(m, m_cut, m_alignment)
         share_n, n_is_ragged = aligned_share(n, n_cut, n_alignment)
-        rows.append((m_cut, share_m, block.m, 1))
-        columns.append((n_cut, share_n, block.n, 1))
+        rows.append((m_cut, share_m, block.m))
+        columns.append((n_cut, share_n, block.n))
         penalties.append(2 if m_is_ragged or n_is_ragged else 1)
-    down, across = (_Cuts(*np.array(axis, np.float64).T) for axis in (rows, columns))
+    down, across = (_Cuts(*np.array(axis).T) for axis in (rows, columns))
     scores = _scores(job, down, across, penalties, block.k)
     m_cut = m_cuts[_first(job, len(m_cuts), _denser(scores))]
     return Axes(m_cut, job.cores // m_cut, 1), block
@@ -102,18 +104,17 @@ def cut_small(job: Job) -> tuple[Axes, Axes]:
         m_cut, n_cut, share_m, share_n = cores, 1, m // cores, n
     else:
         m_cut, n_cut, share_m, share_n = _lightest_cut(job, trial_k)
-    block_m, block_n = map(int, _small_block(share_m, share_n, trial_k))
+    block_m = min(round_up(share_m, FRACTAL_SIDE), _BLOCK_M)
+    block_n = min(round_up(share_n, FRACTAL_SIDE), _widest_block(block_m, trial_k))
     grain = _K_GRAINS.get(dtype, FRACTAL_SIDE)
     room = _L0_BUFFER_BITS // BITS[dtype] // max(block_m, block_n)
     block_k = min(round_down(room, grain), round_up(k, grain))
     return Axes(m_cut, n_cut, 1), Axes(block_m, block_n, block_k)
 
 
-def _small_block(share_m: Any, share_n: Any, k: int) -> tuple[_Column, _Column]:
-    """The shares are those of one candidate, or of all."""
-    m = np.minimum(round_up(share_m, FRACTAL_SIDE), _BLOCK_M)
-    widest = np.where(m <= 64, 384, _BLOCK_N) if k <= 32 else _BLOCK_N
-    return m, np.minimum(round_up(share_n, FRACTAL_SIDE), widest)
+def _widest_block(m: Any, k: int) -> Any:
+    """`m` is that of one candidate, or of all. A low and shallow block may be wider."""
+    return _BLOCK_N + (m <= 64) * (_BLOCK_N // 2) if k <= 32 else _BLOCK_N
 
 
 @cache
@@ -127,9 +128,10 @@ def _lightest_cut(job: Job, trial_k: int) -> tuple[int, int, int, int]:
     """Give the parts of M and of N, and a core's share of each."""
     a, b, (m, n, _) = job.settings.a, job.settings.b, job.settings.matrices
     m_cut, n_cut = _cuts_up_to(job.cores)
-    share_m, a_penalty = _shares(m, job.cores, a.dtype, a.transposed)[:, m_cut - 1]
-    share_n, b_penalty = _shares(n, job.cores, b.dtype, not b.transposed)[:, n_cut - 1]
-    block_m, block_n = _small_block(share_m, share_n, trial_k)
+    share_m, a_penalty = _shares(m, m_cut, job.cores, a.dtype, a.transposed)
+    share_n, b_penalty = _shares(n, n_cut, job.cores, b.dtype, not b.transposed)
+    block_m = np.minimum(_padded(share_m), _BLOCK_M)
+    block_n = np.minimum(_padded(share_n), _widest_block(block_m, trial_k))
     cores = m_cut * n_cut
     contends = (cores > _UNCONTENDED_CORES) & (share_m < _TINY_SHARE) & (share_n < _TINY_SHARE)
     rows = _Cuts(m_cut, share_m, block_m, a_penalty)
@@ -139,15 +141,22 @@ def _lightest_cut(job: Job, trial_k: int) -> tuple[int, int, int, int]:
     return int(m_cut[best]), int(n_cut[best]), int(share_m[best]), int(share_n[best])
 
 
-def _shares(length: int, cores: int, dtype: str, is_inner: bool) -> _Column:
-    """Give a row of shares and one of their penalties, for one part, two parts and so on."""
-    aligns = is_inner and any(length % size == 0 for size in _ALIGNABLE)
-    alignment, shares, penalties = line_elements(dtype) if aligns else 0, [], []
+def _padded(shares: _Column) -> _Column:
+    return (shares + (FRACTAL_SIDE - 1)) & -FRACTAL_SIDE
+
+
+def _shares(
+    length: int, cuts: _Column, cores: int, dtype: str, is_inner: bool
+) -> tuple[_Column, _Penalty]:
+    """Give each cut's share, and its penalty."""
+    if not (is_inner and any(length % size == 0 for size in _ALIGNABLE)):
+        return (cuts + (length - 1)) // cuts, _NO_PENALTY
+    alignment, shares, penalties = line_elements(dtype), [0], [0.0]
     for parts in range(1, cores + 1):
         share, is_ragged = aligned_share(length, parts, alignment)
         shares.append(share)
         penalties.append(_RAGGED_PENALTIES.get(share, _WORST_PENALTY) if is_ragged else 1)
-    return np.array([shares, penalties], np.float64)
+    return np.array(shares)[cuts], np.array(penalties, np.float32)[cuts]
 
 
 def _scores(job: Job, rows: _Cuts, columns: _Cuts, penalty: ArrayLike, k: int) -> _Scores:
@@ -161,8 +170,8 @@ def _scores(job: Job, rows: _Cuts, columns: _Cuts, penalty: ArrayLike, k: int) -
     count = np.array(
         [whole_m * whole_n, whole_m * has_n, has_m * whole_n, has_m & has_n], np.float32
     )
-    a_bytes = rows.penalty.astype(np.float32) * m * k * (BITS[job.settings.a.dtype] / 8)
-    b_bytes = columns.penalty.astype(np.float32) * n * k * (BITS[job.settings.b.dtype] / 8)
+    a_bytes = rows.penalty * m * k * (BITS[job.settings.a.dtype] / 8)
+    b_bytes = columns.penalty * n * k * (BITS[job.settings.b.dtype] / 8)
     cycles = (m * n * k / (FRACTAL_SIDE**2 * job.fractal_k) * count).cumsum(axis=0)[-1]
     traffic = (np.asarray(penalty, np.float32) * (a_bytes + b_bytes) * count).cumsum(axis=0)[-1]
     unshared = (job.cores - rows.parts) * rows.block + (job.cores - columns.parts) * columns.block
@@ -171,7 +180,7 @@ def _scores(job: Job, rows: _Cuts, columns: _Cuts, penalty: ArrayLike, k: int) -
     return _Scores(*(figure.tolist() for figure in (*figures, cycles / traffic, reuse)))
 
 
-def _ranged(figure: NDArray[np.float32], share: np.float32) -> tuple[_Column, _Column, _Column]:
+def _ranged(figure: NDArray[np.float32], share: np.float32) -> tuple[NDArray[np.float64], ...]:
     """A difference near the margin is exact in binary32, as these bounds are in binary64."""
     exact, margin = figure.astype(np.float64), share * figure
     return exact, exact - margin, exact + margin
@@ -206,7 +215,7 @@ def _lighter(scores: _Scores) -> _Order:
 def _first(job: Job, count: int, before: _Order) -> int:
     """Quirk: upstream sorts by comparisons that are not consistent, and takes the first."""
     try:
-        return introsort(range(count), before)[0]
+        return first_sorted(range(count), before)
     except SortAstrayError:
         what = (
             f"with {job.cores} cores and these shapes, the library's sort of its candidates strays "

@@ -1,11 +1,12 @@
 """What a caller tells the toolkit's matmul tiling library through its setters."""
 
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from tiling_core.model.arith import KIB
-from tiling_core.model.formats import FRACTAL_NZ, ND
+from tiling_core.model.formats import ND
 from tiling_core.model.platforms import A2, A3, Platform
-from tiling_core.model.tensors import Tensor
 
 NZ = "NZ"
 UNSET = -1
@@ -32,7 +33,11 @@ class Layout(NamedTuple):
     head_size: int = 0
 
 
-class Operand(NamedTuple):
+NO_LAYOUT = Layout()
+
+
+@dataclass(slots=True, eq=False)
+class Operand:
     """A, B, C or the bias. One that is `held` lies in L1 already, in space that the caller owns."""
 
     dtype: str = "float32"
@@ -41,11 +46,11 @@ class Operand(NamedTuple):
     held: bool = False
 
 
-def operand_of(tensor: Tensor, transposed: bool = False) -> Operand:
-    return Operand(tensor.dtype, NZ if tensor.format == FRACTAL_NZ else ND, transposed)
+_SUMS = Operand()
 
 
-class Buffers(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Buffers:
     """The bytes that the library may plan with, and whether it takes the chip for an A2 or A3."""
 
     l1: int
@@ -63,6 +68,7 @@ DEFAULT_BUFFERS = Buffers(
 )
 
 
+@lru_cache(maxsize=256)
 def buffers_of(platform: Platform) -> Buffers:
     is_a2 = platform.family in (A2, A3)
     return Buffers(
@@ -77,7 +83,8 @@ def buffers_of(platform: Platform) -> Buffers:
     )
 
 
-class Settings(NamedTuple):
+@dataclass(slots=True)
+class Settings:
     """`matrices` is SetOrgShape, with A's K; `b_depth` is B's, where that is another.
 
     `shape` is SetShape, the part to multiply; None stands for all of the matrices. `cores` is
@@ -89,7 +96,7 @@ class Settings(NamedTuple):
     matrices: Axes
     a: Operand
     b: Operand
-    c: Operand = Operand()
+    c: Operand = _SUMS
     bias: Operand | None = None
     buffers: Buffers = DEFAULT_BUFFERS
     cores: int = 1
@@ -104,8 +111,8 @@ class Settings(NamedTuple):
     outer_product: bool = False
     norm_config: bool = False
     sparse: bool = False
-    a_layout: Layout = Layout()
-    b_layout: Layout = Layout()
-    c_layout: Layout = Layout()
+    a_layout: Layout = NO_LAYOUT
+    b_layout: Layout = NO_LAYOUT
+    c_layout: Layout = NO_LAYOUT
     normal_batches: bool = False
     batch_count: int = 0

@@ -1,16 +1,17 @@
 """`TCubeTiling`, which a kernel's Matmul object reads, and the record that fills it."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from tiling_core.engines.cube.settings import Layout
+from tiling_core.engines.cube.settings import NO_LAYOUT, Layout
 from tiling_core.wire.scalars import INT32
 from tiling_core.wire.structs import Member, Struct
 
 
-class CubeTiling(NamedTuple):
+@dataclass(slots=True)
+class CubeTiling:
     """The members of a `TCubeTiling`, whose declaration below says what each means.
 
-    The library gives one. A tiler may change it with `_replace`, or build its own.
+    The library gives one. A tiler may change it, or fill its own.
     """
 
     cores: int = 0
@@ -38,9 +39,9 @@ class CubeTiling(NamedTuple):
     l0b_buffers: int = 0
     l0c_buffers: int = 0
     reserved_batch: int = 0
-    a_layout: Layout = Layout()
-    b_layout: Layout = Layout()
-    c_layout: Layout = Layout()
+    a_layout: Layout = NO_LAYOUT
+    b_layout: Layout = NO_LAYOUT
+    c_layout: Layout = NO_LAYOUT
     batch_count: int = 0
 
 

@@ -6,9 +6,15 @@ from tiling_core.ops.matmul._product.buffers import Block, block_count, longest_
 from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
 
 STEP_BYTES = 128
-# Candidates: the most rows, the most columns, and the bytes of K in a step.
-_FOR_PLAIN_X2 = ((128, 256, 128), (128, 128, 256), (64, 512, 64))
-_FOR_TRANSPOSED_X2 = ((64, 64, 512), (128, 128, 256), (128, 256, 128))
+
+
+def _by_element_bytes(*sizes: tuple[int, int, int]) -> dict[int, list[Block]]:
+    """A size is the most rows, the most columns, and the bytes of K in a step."""
+    return {each: [Block(m, n, step // each) for m, n, step in sizes] for each in (2, 4)}
+
+
+_FOR_PLAIN_X2 = _by_element_bytes((128, 256, 128), (128, 128, 256), (64, 512, 64))
+_FOR_TRANSPOSED_X2 = _by_element_bytes((64, 64, 512), (128, 128, 256), (128, 256, 128))
 
 _FULL = "y has full blocks for every core, so the block is one that fills L0C."
 _FITTED = (
@@ -22,7 +28,7 @@ def choose_block(product: Product) -> tuple[Block, str]:
     m, n = product.m, product.n
     block = _wide_block(product).mirrored() if _prefers_tall(product) else _wide_block(product)
     full_blocks = (round_up(m, SHORT_SIDE) // block.m) * (round_up(n, LONG_SIDE) // block.n)
-    if min(m, n) >= LONG_SIDE and full_blocks >= product.cores:
+    if m >= LONG_SIDE and n >= LONG_SIDE and full_blocks >= product.cores:
         return block, _FULL
     fit = _FITTERS[product.x1_transposed, product.x2_transposed]
     return _clamp(product, fit(product, block)), _FITTED
@@ -50,8 +56,8 @@ def _fit_untransposed(product: Product, block: Block) -> Block:
     if not product.fills_lines(product.k):
         return _fit_rows(product, block) if has_aligned_n else _spread(product)
     candidates = [
-        Block(_share(product, product.m, ceil_div(product.n, width), height), width, k)
-        for height, width, k in _in_elements(product, _FOR_PLAIN_X2)
+        each.with_m(_share(product, product.m, ceil_div(product.n, each.n), each.m))
+        for each in _FOR_PLAIN_X2[product.element_bytes]
     ]
     best = _cheapest(product, candidates)
     return best if has_aligned_n else _fit_one_side(product, best, _wide_block(product))
@@ -67,7 +73,7 @@ def _fit_x1_transposed(product: Product, block: Block) -> Block:
 def _fit_x2_transposed(product: Product, _: Block) -> Block:
     if not product.fills_lines(product.k):
         return _spread(product)
-    largest = _in_elements(product, _FOR_TRANSPOSED_X2)
+    largest = _FOR_TRANSPOSED_X2[product.element_bytes]
     return _cheapest(product, [_fit_one_side(product, each, each) for each in largest])
 
 
@@ -88,10 +94,6 @@ _FITTERS = {
 }
 
 
-def _in_elements(product: Product, candidates: tuple[tuple[int, int, int], ...]) -> list[Block]:
-    return [Block(m, n, product.elements_in(step_bytes)) for m, n, step_bytes in candidates]
-
-
 def _cheapest(product: Product, candidates: list[Block]) -> Block:
     """Score a block by what the busiest core reads for each element of K."""
 
@@ -104,15 +106,16 @@ def _cheapest(product: Product, candidates: list[Block]) -> Block:
 
 def _share(product: Product, length: int, other_pieces: int, most: int) -> int:
     """Divide an axis among the cores that each piece of the other axis has."""
-    return min(pad(max(length // max(product.cores // other_pieces, 1), 1)), most)
+    share = pad(length // (product.cores // other_pieces or 1) or 1)
+    return share if share < most else most
 
 
 def _fit_rows(product: Product, block: Block) -> Block:
-    return block._replace(m=_share(product, product.m, ceil_div(product.n, block.n), SHORT_SIDE))
+    return block.with_m(_share(product, product.m, ceil_div(product.n, block.n), SHORT_SIDE))
 
 
 def _fit_columns(product: Product, block: Block) -> Block:
-    return block._replace(n=_share(product, product.n, ceil_div(product.m, block.m), LONG_SIDE))
+    return block.with_n(_share(product, product.n, ceil_div(product.m, block.m), LONG_SIDE))
 
 
 def _fit_one_side(product: Product, block: Block, largest: Block) -> Block:
@@ -131,7 +134,7 @@ def _spread(product: Product) -> Block:
     m, n, cores = product.m, product.n, product.cores
     if m >= SHORT_SIDE:
         share = ceil_div(n, max(cores // ceil_div(m, SHORT_SIDE), 1))
-        return _wide_block(product)._replace(n=min(pad(share), LONG_SIDE))
+        return _wide_block(product).with_n(min(pad(share), LONG_SIDE))
     height = pad(m)
     width = max(pad(n // cores), 1024 if m < 64 else SHORT_SIDE)
     width = min(width, round_down(FULL_AREA // height, FRACTAL))
@@ -143,15 +146,16 @@ def _spread(product: Product) -> Block:
     return Block(height, width, k) if k else _wide_block(product)
 
 
-def _clamp(product: Product, block: Block) -> Block:
-    def is_between(length: int) -> bool:
-        return SHORT_SIDE < length < LONG_SIDE
+def _is_between(length: int) -> bool:
+    return SHORT_SIDE < length < LONG_SIDE
 
+
+def _clamp(product: Product, block: Block) -> Block:
     height, width = block.m, block.n
-    if is_between(product.m) and width > SHORT_SIDE:
+    if _is_between(product.m) and width > SHORT_SIDE:
         width = SHORT_SIDE
-    elif is_between(product.n) and height > SHORT_SIDE:
+    elif _is_between(product.n) and height > SHORT_SIDE:
         height = SHORT_SIDE
     elif block.area > FULL_AREA:
-        height, width = (SHORT_SIDE if is_between(side) else side for side in (height, width))
+        height, width = (SHORT_SIDE if _is_between(side) else side for side in (height, width))
     return Block(min(height, FULL_AREA // width), width, block.k)

@@ -1,7 +1,6 @@
 """The last changes to a plan, and the warnings that any plan may need."""
 
 import json
-from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -22,43 +21,42 @@ TUNED_TILING_EXISTS = Hazard(
 _LONG_LOAD, _SHORT_LOAD = 8, 4
 # Ranges of M, N and K in which upstream measured shorter loads to be faster.
 _SHORT_LOAD_BOXES = (
-    ((10368, 18000), (1280, 5120), (1280, 5120)),
-    ((1280, 5120), (1280, 5120), (13788, 19304)),
-    ((320000, 380000), (960, 3500), (1280, 3328)),
+    (range(10368, 18000 + 1), range(1280, 5120 + 1), range(1280, 5120 + 1)),
+    (range(1280, 5120 + 1), range(1280, 5120 + 1), range(13788, 19304 + 1)),
+    (range(320000, 380000 + 1), range(960, 3500 + 1), range(1280, 3328 + 1)),
 )
 
 
-def close(plan: Plan, *, keeps_share: bool = False, is_plain: bool = True) -> Plan:
+def close(plan: Plan, *, keeps_share: bool = False, is_plain: bool = True) -> None:
     """A bias may narrow the block, and with it the share unless `keeps_share`."""
     product = plan.product
-    if plan.converts:
-        plan = plan._replace(
-            x1=with_tile(product, plan.x1, product.x1, plan.cores),
-            x2=with_tile(product, plan.x2, product.x2, plan.cores),
-        )
+    if plan.x1.is_converted:
+        plan.x1 = with_tile(product, plan.x1, product.x1, plan.cores)
+    if plan.x2.is_converted:
+        plan.x2 = with_tile(product, plan.x2, product.x2, plan.cores)
     if product.bias_bytes:
-        width = min(plan.block.n, WIDEST_BIAS)
-        share = plan.share if keeps_share else plan.share._replace(n=width)
-        plan = plan._replace(block=plan.block._replace(n=width), share=share)
+        plan.block = plan.block.with_n(min(plan.block.n, WIDEST_BIAS))
+        if not keeps_share:
+            plan.share = plan.share.with_n(plan.block.n)
     if is_plain and _prefers_short_loads(plan):
         x1_steps, x2_steps = (
             _SHORT_LOAD if steps == _LONG_LOAD else steps
             for steps in (plan.loads.x1_steps, plan.loads.x2_steps)
         )
-        plan = plan._replace(loads=double_buffered(x1_steps, x2_steps))
-    return plan
+        plan.loads = double_buffered(x1_steps, x2_steps)
 
 
 def single_matrix_plan(product: Product, nearby: str = OPEN_FORMS) -> Plan:
     """Give the plan that the batched operators start from."""
     plan = opening_plan(product, nearby)
-    groups = search_groups(product, plan.block) or one_group(product, plan.block)
-    return close(plan._replace(groups=groups))
+    plan.groups = search_groups(product, plan.block) or one_group(product, plan.block)
+    close(plan)
+    return plan
 
 
 def _prefers_short_loads(plan: Plan) -> bool:
     product = plan.product
-    m, n, k = lengths = product.m, product.n, product.k
+    m, n, k = product.m, product.n, product.k
     if product.cores != TUNED_CORES or plan.converts or not is_full_block(product, plan.block):
         return False
     if not (product.is_half and product.y_bytes == 2) or m * n <= 768 * 1024:
@@ -67,27 +65,25 @@ def _prefers_short_loads(plan: Plan) -> bool:
         return False
     if m % 256 == n % 256 == k % 256 == 0 and min(m, n) >= 768 and k != floor_power_of_two(k):
         return True
-    return any(
-        all(low <= length <= high for length, (low, high) in zip(lengths, box, strict=True))
-        for box in _SHORT_LOAD_BOXES
-    )
+    return any(m in ms and n in ns and k in ks for ms, ns, ks in _SHORT_LOAD_BOXES)
 
 
 @cache
-def _tuned_shapes() -> dict[str, set[tuple[int, ...]]]:
-    """Give the padded M, K and N, and the flags, of each entry, by "part/cube cores"."""
-    shapes: dict[str, set[tuple[int, ...]]] = defaultdict(set)
+def _tuned_shapes() -> dict[str, dict[tuple[int, int, int], set[int]]]:
+    """Give the flags of the entries, by "part/cube cores" and by their padded M, K and N."""
+    shapes: dict[str, dict[tuple[int, int, int], set[int]]] = {}
     for banks, entries in json.loads(Path(__file__).with_name("tuned.json").read_bytes()).items():
         for bank in banks.split():
-            shapes[bank] |= {tuple(entry) for entry in entries}
-    return dict(shapes)
+            for m, k, n, flags in entries:
+                shapes.setdefault(bank, {}).setdefault((m, k, n), set()).add(flags)
+    return shapes
 
 
 def tuning_warnings(product: Product) -> list[WarningItem]:
-    bank = _tuned_shapes().get(f"{product.chip.name}/{product.cores}")
-    if not bank or product.x1_nz or product.has_scale:
-        return []
+    bank = _tuned_shapes().get(f"{product.chip.name}/{product.cores}", {})
     m, k, n = pad(product.m), round_up(product.k, product.fractal_width), pad(product.n)
+    if (m, k, n) not in bank or product.x1_nz or product.has_scale:
+        return []
     flags = (
         product.x1_transposed,
         product.x2_transposed,
@@ -99,7 +95,7 @@ def tuning_warnings(product: Product) -> list[WarningItem]:
         product.y_dtype == "float32",
         product.x2_nz,
     )
-    if (m, k, n, sum(1 << bit for bit, is_set in enumerate(flags) if is_set)) not in bank:
+    if sum(1 << bit for bit, is_set in enumerate(flags) if is_set) not in bank[m, k, n]:
         return []
     message = (
         f"CANN's tuning bank for {product.chip.name} has an entry for M {product.m}, N {product.n} "

@@ -14,6 +14,7 @@ LONGEST_ROW = 65535
 CONFLICT_STRIDE = 16384
 _STOCK_UB_BYTES = 192 * KIB - 256
 _WIDEST_TILE_BYTES, _USUAL_TILE_BYTES, _NARROWEST_TILE_BYTES = 6 * KIB, 4 * KIB, 2 * KIB
+AS_IT_LIES, _CONVERTED = Input(), Input(is_converted=True)
 
 
 def is_narrow(product: Product, width: int) -> bool:
@@ -27,7 +28,7 @@ def is_narrow(product: Product, width: int) -> bool:
 def choose_inputs(product: Product) -> tuple[Input, Input]:
     x1 = not product.x1_nz and _is_slow(product, product.x1)
     x2 = not product.x2_nz and (_is_slow(product, product.x2) or _has_conflicts(product))
-    return Input(x1), Input(x2)
+    return _CONVERTED if x1 else AS_IT_LIES, _CONVERTED if x2 else AS_IT_LIES
 
 
 def _is_slow(product: Product, matrix: Stored) -> bool:
@@ -54,9 +55,7 @@ def _has_conflicts(product: Product) -> bool:
 
 
 def with_tile(product: Product, given: Input, matrix: Stored, cubes: int) -> Input:
-    if not given.is_converted:
-        return given
-    return given._replace(tile=_choose_tile(product, matrix, 2 * cubes))
+    return Input(given.is_converted, given.is_read_as_nz, _choose_tile(product, matrix, 2 * cubes))
 
 
 def _choose_tile(product: Product, matrix: Stored, vectors: int) -> Stored:
@@ -66,12 +65,14 @@ def _choose_tile(product: Product, matrix: Stored, vectors: int) -> Stored:
     if matrix.width * product.element_bytes <= _NARROWEST_TILE_BYTES:
         return _whole_rows(product, matrix, vectors)
     best, fullest = Stored(FRACTAL, product.elements_in(_USUAL_TILE_BYTES)), 0
-    for tile, count in _wide_tiles(product, matrix):
-        last_wave = count % vectors
-        if last_wave == 0:
-            return tile
-        if last_wave > fullest:
-            best, fullest = tile, last_wave
+    rows, padded, room = matrix.rows, pad(matrix.rows), _room(product)
+    for tallest, width, across in _wide_tiles(product, matrix):
+        for height in range(tallest, FRACTAL, -1):
+            last_wave = ceil_div(padded, height) * across % vectors or vectors
+            if last_wave > fullest and not _spills(rows, height, width, room):
+                best, fullest = Stored(height, width), last_wave
+                if fullest == vectors:
+                    return best
     return best
 
 
@@ -96,8 +97,8 @@ def _whole_rows(product: Product, matrix: Stored, vectors: int) -> Stored:
     return Stored(height, width)
 
 
-def _wide_tiles(product: Product, matrix: Stored) -> Iterator[tuple[Stored, int]]:
-    """Give the candidates, each with the number of tiles that it makes."""
+def _wide_tiles(product: Product, matrix: Stored) -> Iterator[tuple[int, int, int]]:
+    """Give the most rows and the width of each candidate, and how many of it span a row."""
     whole, room = round_up(matrix.width, product.fractal_width), _room(product)
     for size in (_WIDEST_TILE_BYTES, _USUAL_TILE_BYTES, _NARROWEST_TILE_BYTES):
         width = min(whole, product.elements_in(size))
@@ -109,8 +110,5 @@ def _wide_tiles(product: Product, matrix: Stored) -> Iterator[tuple[Stored, int]
             width = round_up(ceil_div(whole, across), product.fractal_width)
         tallest = max(room // width, FRACTAL)
         is_too_large = 2 * tallest * width * product.element_bytes > product.chip.ub_bytes
-        if is_too_large or _spills(matrix.rows, tallest, width, room):
-            continue
-        for height in range(tallest, FRACTAL, -1):
-            if not _spills(matrix.rows, height, width, room):
-                yield Stored(height, width), ceil_div(pad(matrix.rows), height) * across
+        if not (is_too_large or _spills(matrix.rows, tallest, width, room)):
+            yield tallest, width, across

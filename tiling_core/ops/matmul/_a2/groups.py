@@ -1,7 +1,5 @@
 """Grouping the blocks so that what the cores read and write at one time fits L2."""
 
-from typing import NamedTuple
-
 from tiling_core.model.arith import ceil_div
 from tiling_core.ops.matmul._a2.plan import Groups
 from tiling_core.ops.matmul._product.buffers import Block
@@ -9,12 +7,8 @@ from tiling_core.ops.matmul._product.problem import Product
 
 _FALLBACK_ROWS = 4
 
-
-class _Extent(NamedTuple):
-    """A group's length along one axis. In its last piece, `clash` cores read the same block."""
-
-    length: int
-    clash: int
+# A group's length along one axis, and its clash: the cores that read one block in its last piece.
+_Extent = tuple[int, int]
 
 
 def l2_room(product: Product) -> int:
@@ -61,13 +55,13 @@ def _groups_of(product: Product, block: Block, rows: int, columns: int) -> Group
 
 def _extents(length: int, side: int, cores: int, most_clash: int) -> list[_Extent]:
     """List an axis's candidates, the longest first."""
-    fewest_blocks = max(cores // most_clash, 1)
-    whole_blocks, extents = length // side, []
+    fewest_blocks, extents = cores // most_clash or 1, []
+    whole_blocks, last_block = length // side, (length - 1) // side
     for pieces in sorted({whole_blocks // each or 1 for each in range(fewest_blocks, cores + 1)}):
-        blocks = ceil_div(length, pieces * side)
-        last_blocks = (length - 1) // side % blocks + 1
+        blocks = last_block // pieces + 1
+        last_blocks = last_block % blocks + 1
         if last_blocks * most_clash >= cores:
-            extents.append(_Extent(blocks * side, ceil_div(cores, last_blocks)))
+            extents.append((blocks * side, ceil_div(cores, last_blocks)))
     return extents
 
 
@@ -77,10 +71,17 @@ def _least_clashing(
     """Of the pairs that fit, a later one wins if neither of its clashes is larger."""
     best, room = None, l2_room(product)
     outer_clash = inner_clash = product.cores
-    for first in outer:
-        for second in inner:
-            is_no_worse = first.clash <= outer_clash and second.clash <= inner_clash
-            if is_no_worse and group_bytes(product, first.length, second.length) <= room:
-                best = (first.length, second.length)
-                outer_clash, inner_clash = first.clash, second.clash
+    for first, first_clash in outer:
+        if first_clash > outer_clash:
+            continue
+        longest = _longest_beside(product, first, room)
+        for second, second_clash in inner:
+            if second_clash <= inner_clash and second <= longest:
+                best, outer_clash, inner_clash = (first, second), first_clash, second_clash
     return best
+
+
+def _longest_beside(product: Product, length: int, room: int) -> int:
+    """Give the other side of the largest group that has `room` bytes or fewer."""
+    row_bytes = product.k * product.element_bytes
+    return (room - length * row_bytes) // (row_bytes + length * product.y_bytes)

@@ -32,7 +32,7 @@ def opening_plan(product: Product, nearby: str = OPEN_FORMS) -> Plan:
     # Quirk: the loads are those of the block before it is balanced.
     loads = _choose_loads(product, block)
     if (height := _balanced_height(product, block)) != block.m:
-        block, origin = block._replace(m=height), origin + _BALANCED
+        block, origin = block.with_m(height), origin + _BALANCED
     share = Block(block.m, block.n, product.k)
     return Plan(product, product.cores, block, origin, share, loads, x1, x2)
 
@@ -51,9 +51,10 @@ def _refuse_closed(product: Product, nearby: str) -> None:
 
 def _choose_loads(product: Product, block: Block) -> Loads:
     x1_steps, x2_steps = steps_in_halves(product, block, L1_BYTES)
-    lengths = block.k, block.k * product.element_bytes, product.k
-    steps = in_whole_lines(x1_steps, *lengths), in_whole_lines(x2_steps, *lengths)
-    return double_buffered(*nested(*steps))
+    step_bytes = block.k * product.element_bytes
+    x1_steps = in_whole_lines(x1_steps, block.k, step_bytes, product.k)
+    x2_steps = in_whole_lines(x2_steps, block.k, step_bytes, product.k)
+    return double_buffered(*nested(x1_steps, x2_steps))
 
 
 def is_full_block(product: Product, block: Block) -> bool:

@@ -46,22 +46,20 @@ def with_longest_k(product: Product, height: int, width: int) -> Block:
     return Block(height, width, min(longest_k(product, height, width), pad(product.k)))
 
 
-def retune(plan: Plan, widest_transposed: int | None = None) -> Plan:
+def retune(plan: Plan, widest_transposed: int | None = None) -> None:
     """`widest_transposed` replaces the limit on the columns of a transposed x2 with a long K."""
     product, full_sides = plan.product, (SHORT_SIDE, LONG_SIDE)
     is_large = product.m >= LONG_SIDE and product.n > LONG_SIDE
     is_full = plan.block.m in full_sides and plan.block.n in full_sides
     if plan.groups.are_several or (is_large and is_full):
-        return plan
+        return
     sides = _sides(product, LONGEST_SIDE_BYTES, widest_transposed)
     if product.is_half:
         halved = _sides(product, LONGEST_SIDE_BYTES // 2, widest_transposed)
-        use = _use(product, *sides)
-        is_busier = use < _POOR_USE and _use(product, *halved) > use
-        if is_busier or _traffic(*halved) < _traffic(*sides):
+        if halved != sides and _is_better(product, halved, sides):
             sides = halved
     # Quirk: the groups still count the earlier blocks.
-    return plan._replace(block=with_longest_k(product, *sides), origin=_RETUNED)
+    plan.block, plan.origin = with_longest_k(product, *sides), _RETUNED
 
 
 def _sides(product: Product, side_bytes: int, widest_transposed: int | None) -> tuple[int, int]:
@@ -79,6 +77,12 @@ def _sides(product: Product, side_bytes: int, widest_transposed: int | None) -> 
     return height, min(width, floor_power_of_two(FULL_AREA // height))
 
 
+def _is_better(product: Product, sides: tuple[int, int], other: tuple[int, int]) -> bool:
+    use = _use(product, *other)
+    is_busier = use < _POOR_USE and _use(product, *sides) > use
+    return is_busier or _traffic(*sides) < _traffic(*other)
+
+
 def _traffic(height: int, width: int) -> float:
     return 1 / height + 1 / width
 
@@ -88,15 +92,17 @@ def _use(product: Product, height: int, width: int) -> float:
     return blocks / round_up(blocks, product.cores)
 
 
-def with_batch_loads(plan: Plan, room: int = L1_BYTES) -> Plan:
+def set_batch_loads(plan: Plan, room: int = L1_BYTES) -> None:
     """Give each input half of the `room` in L1, and each core one block at a time."""
     product, block = plan.product, plan.block
     if product.bias_bytes:
-        room, block = room - BIAS_ROOM, block._replace(n=min(block.n, WIDEST_BIAS))
+        room, block = room - BIAS_ROOM, block.with_n(min(block.n, WIDEST_BIAS))
+    half = product.elements_in(room // 2) // block.k
+    x1_steps, x2_steps = nested(_steps_of(half // block.m), _steps_of(half // block.n))
+    plan.block, plan.loads = block, double_buffered(x1_steps, x2_steps)
+    plan.share = one_block(product, block)
 
-    def steps_for(side: int) -> int:
-        depth = product.elements_in(room // 2) // (side * block.k)
-        return max(round_down(depth, 4), 2) // 2
 
-    loads = double_buffered(*nested(steps_for(block.m), steps_for(block.n)))
-    return plan._replace(block=block, loads=loads, share=one_block(product, block))
+def _steps_of(depth: int) -> int:
+    """Give the steps in each of two buffers: an even number, or else one."""
+    return round_down(depth, 4) // 2 if depth >= 4 else 1

@@ -3,11 +3,11 @@
 An operator's plan has the `Plan` of one matrix as its `matrix`.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.cube.wire import TCUBE_TILING, CubeTiling
 from tiling_core.ops.matmul._a2.plan import Plan
-from tiling_core.ops.matmul._product.library import cube_tiling, library_members
+from tiling_core.ops.matmul._product.library import add_library_members, cube_tiling
 from tiling_core.ops.matmul._product.members import batch_axes, batch_counts
 from tiling_core.wire.scalars import UINT32
 from tiling_core.wire.structs import Member, Struct
@@ -16,18 +16,13 @@ CONVERSION_MEANING = "0 if vector cores first convert an input to NZ, else 1"
 
 
 def _cube(plan: Plan) -> CubeTiling:
-    cube = cube_tiling(
-        plan.product,
-        plan.block,
-        plan.share,
-        plan.loads,
-        cores=plan.cores,
-        iterate_order=plan.iterate_order,
-        l0c_buffers=plan.l0c_buffers,
-        batch_count=plan.loaded_matrices,
-        **library_members(plan.product),
-    )
-    return cube if plan.keeps_library_sizes else cube._replace(l1_bytes=0, l0c_bytes=0)
+    product = plan.product
+    cube = cube_tiling(product, plan.block, plan.share, plan.loads, plan.cores, plan.l0c_buffers)
+    cube.iterate_order, cube.batch_count = plan.iterate_order, plan.loaded_matrices
+    add_library_members(cube, product)
+    if not plan.keeps_library_sizes:
+        cube.l1_bytes = cube.l0c_bytes = 0
+    return cube
 
 
 _GROUPS = Struct(
@@ -58,7 +53,8 @@ _L2_USE = Struct(
 )
 
 
-class Matrix(NamedTuple):
+@dataclass(slots=True)
+class Matrix:
     """What the struct of one matrix reads. An order is a flag, or a permutation's digits."""
 
     matrix: Plan
@@ -90,7 +86,8 @@ MATRIX = Struct(
 )
 
 
-class BatchWalk(NamedTuple):
+@dataclass(slots=True)
+class BatchWalk:
     """How many matrices are converted at a time, loaded as pairs, or held of each input."""
 
     converted: int

@@ -1,5 +1,6 @@
 """A plan for the cube cores of Ascend950, and how much of K it loads into L1 at a time."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tiling_core.model.arith import KIB, ceil_div
@@ -41,7 +42,8 @@ class Cuts(NamedTuple):
 UNCUT = Cuts(1, 1)
 
 
-class Score(NamedTuple):
+@dataclass(slots=True)
+class Score:
     """A block of `m` by `n` as the search sees it.
 
     It reads 1/m + 1/n elements for each multiply-add: its `traffic`. Above the `edge`, a core waits
@@ -59,7 +61,8 @@ class Score(NamedTuple):
         return self.traffic > self.edge
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """`share_k` is the K of one stream-K slice. `score` is that of a searched block."""
 
     cores: int

@@ -29,41 +29,36 @@ def resident_bytes(product: Product, length: int) -> int:
 
 
 def keep_x1(product: Product, plan: Plan, *, is_batched: bool) -> Plan:
-    bias_bytes = 2 * product.bias_bytes * plan.block.n
-    return _keep_rows(product, plan, bias_bytes, is_batched)._replace(residency=X1_RESIDENT)
+    """Change the plan, and give it back."""
+    _keep_rows(product, plan, 2 * product.bias_bytes * plan.block.n, is_batched)
+    plan.residency = X1_RESIDENT
+    return plan
 
 
 def keep_x2(product: Product, plan: Plan, *, is_batched: bool) -> Plan:
-    bias_bytes = product.bias_bytes * pad(product.n)
-    mirror = plan._replace(block=plan.block.mirrored())
-    mirror = _keep_rows(product.mirrored(), mirror, bias_bytes, is_batched)
-    return mirror._replace(
-        block=mirror.block.mirrored(),
-        loads=mirror.loads.mirrored(),
-        tail_cuts=Cuts(mirror.tail_cuts.n, 1),
-        ub_buffers=ub_buffers_for(product, mirror.block),
-        residency=X2_RESIDENT,
-    )
+    """Change the plan, and give it back."""
+    plan.block = plan.block.mirrored()
+    _keep_rows(product.mirrored(), plan, product.bias_bytes * pad(product.n), is_batched)
+    plan.block, plan.loads = plan.block.mirrored(), plan.loads.mirrored()
+    plan.tail_cuts, plan.residency = Cuts(plan.tail_cuts.n, 1), X2_RESIDENT
+    plan.ub_buffers = ub_buffers_for(product, plan.block)
+    return plan
 
 
-def _keep_rows(product: Product, plan: Plan, bias_bytes: int, is_batched: bool) -> Plan:
+def _keep_rows(product: Product, plan: Plan, bias_bytes: int, is_batched: bool) -> None:
     held = resident_bytes(product, product.m)
     room = L1_BYTES - held - bias_bytes
-    block = plan.block._replace(n=_streamed_width(product, plan.block, room, is_batched))
+    block = plan.block.with_n(_streamed_width(product, plan.block, room, is_batched))
     block, steps = _streamed_load(product, block, room)
     load_bytes = steps * block.k * block.n * product.element_bytes
     fits_four = 4 * load_bytes + held + (0 if is_batched else 2 * bias_bytes) <= L1_BYTES
     all_steps, down = ceil_div(pad(product.k), block.k), ceil_div(product.m, block.m)
     across = ceil_div(product.n, block.n)
     column_cuts = most_cuts(product, block.n, is_contiguous=not product.x2_transposed)
-    return plan._replace(
-        cores=min(across * product.batch.y, product.cores),
-        block=block,
-        loads=Loads(all_steps, steps, all_steps * down, 2 * steps, step_m=down),
-        l0c_buffers=l0c_buffers_for(product, block),
-        l1_buffers=4 if fits_four else 2,
-        tail_cuts=Cuts(1, min(ways_to_cut(across, product.cores), column_cuts)),
-    )
+    plan.cores, plan.block = min(across * product.batch.y, product.cores), block
+    plan.loads = Loads(all_steps, steps, all_steps * down, 2 * steps, step_m=down)
+    plan.l0c_buffers, plan.l1_buffers = l0c_buffers_for(product, block), 4 if fits_four else 2
+    plan.tail_cuts = Cuts(1, min(ways_to_cut(across, product.cores), column_cuts))
 
 
 def _streamed_width(product: Product, block: Block, room: int, is_batched: bool) -> int:

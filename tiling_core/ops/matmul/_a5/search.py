@@ -4,7 +4,7 @@ The floats are binary64, and the order of their operations is upstream's.
 """
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.model.arith import KIB, ceil_div, floor_power_of_two, round_down, round_up
 from tiling_core.ops.matmul._a5.plan import FULL_SIDE, WIDEST_BIAS, Plan, Score, choose_loads
@@ -27,7 +27,8 @@ _TIE = 1e-9
 _LEAST_PIECE = 4096
 
 
-class _Sides(NamedTuple):
+@dataclass(slots=True)
+class _Sides:
     """The sides to try along one axis: from `top` down, in steps of `grain`."""
 
     top: int
@@ -40,15 +41,11 @@ def search_block(product: Product, *, cuts_tail: bool) -> Plan:
     rows, columns = _candidates(product, edge, is_bound_by_output, cuts_tail)
     best = _choose(product, rows, columns, edge * _EDGE_MARGIN, cuts_tail)
     block = _with_k(product, min(best.m, pad(product.m)), min(best.n, pad(product.n)))
-    return Plan(
-        cores=min(product.batch.x1 * block_count(product, block.m, block.n), product.cores),
-        block=block,
-        share_k=product.k,
-        loads=choose_loads(product, block),
-        l0c_buffers=l0c_buffers_for(product, block),
-        ub_buffers=ub_buffers_for(product, block),
-        score=best,
-    )
+    cores = min(product.batch.x1 * block_count(product, block.m, block.n), product.cores)
+    plan = Plan(cores, block, product.k, choose_loads(product, block), score=best)
+    plan.l0c_buffers = l0c_buffers_for(product, block)
+    plan.ub_buffers = ub_buffers_for(product, block)
+    return plan
 
 
 def ub_buffers_for(product: Product, block: Block) -> int:
@@ -102,7 +99,7 @@ def _sides(length: int, grain: int, longest: int) -> _Sides:
 
 
 def _use(product: Product, height: int, width: int, cuts_tail: bool) -> float:
-    m, n, cores, matrices = product.m, product.n, product.chip.aic_cores, product.batch.x1
+    m, n, cores, matrices = product.m, product.n, product.cores, product.batch.x1
     blocks = matrices * ceil_div(m, height) * ceil_div(n, width)
     full_waves = (blocks - 1) // cores
     height, width = m if m <= FRACTAL else height, n if n <= FRACTAL else width

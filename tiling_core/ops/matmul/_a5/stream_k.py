@@ -35,7 +35,8 @@ def slice_every_block(product: Product, grain: int = 1) -> Plan | Declined:
     slice_k = round_up(ceil_div(product.k, cores // (down * across)), grain)
     plan = sliced_plan(product, pad(ceil_div(m, down)), pad(ceil_div(n, across)), slice_k)
     is_ragged = n > 64 and n % FRACTAL != 0 and m > 2 and m * n >= 256
-    return plan._replace(way_out=BY_TWO_VECTORS if is_ragged else DIRECT)
+    plan.way_out = BY_TWO_VECTORS if is_ragged else DIRECT
+    return plan
 
 
 def _pieces(length: int, cores: int) -> int:

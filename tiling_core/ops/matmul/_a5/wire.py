@@ -1,14 +1,14 @@
 """The structs of Ascend950 that more than one operator has, and their keys' parameters."""
 
 import math
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 from tiling_core.declare.template import Figures
 from tiling_core.engines.cube.wire import TCUBE_TILING, CubeTiling
 from tiling_core.ops.matmul._a5.plan import Plan, held_by, l2_bypass
 from tiling_core.ops.matmul._product.buffers import Block
-from tiling_core.ops.matmul._product.library import cube_tiling, library_members
+from tiling_core.ops.matmul._product.library import add_library_members, cube_tiling
 from tiling_core.ops.matmul._product.members import batch_axes, batch_counts
 from tiling_core.ops.matmul._product.problem import Product
 from tiling_core.wire.keys import Param
@@ -70,7 +70,8 @@ _UB_BUFFERS = Member(UINT8, "ubDB", "buffers in UB for results on their way out"
 _BYPASS = PLANNED_BYPASS._replace(source="bypass")
 
 
-class _Basic(NamedTuple):
+@dataclass(slots=True)
+class _Basic:
     problem: Product
     plan: Plan
     held: Block
@@ -110,7 +111,8 @@ EMPTY_K = Struct(
 )
 
 
-class Batched(NamedTuple):
+@dataclass(slots=True)
+class Batched:
     """A plan for the high-level API. `share` is the piece of one matrix that a core takes."""
 
     product: Product
@@ -122,10 +124,11 @@ class Batched(NamedTuple):
 
 
 def block_by_block(product: Product, plan: Plan, batch_pieces: int = 1) -> Batched:
-    return Batched(product, plan, plan.block._replace(k=product.k), batch_pieces=batch_pieces)
+    return Batched(product, plan, plan.block.with_k(product.k), batch_pieces=batch_pieces)
 
 
-class _Full(NamedTuple):
+@dataclass(slots=True)
+class _Full:
     problem: Product
     plan: Plan
     batched: Batched
@@ -139,18 +142,11 @@ def _full(figures: Figures) -> _Full:
     batched = figures.plan
     product, plan = batched.product, batched.plan
     block, loads = plan.block, plan.loads
-    cube = cube_tiling(
-        product,
-        block,
-        batched.share,
-        loads,
-        cores=plan.cores,
-        l0c_buffers=plan.l0c_buffers,
-        batch_count=batched.loaded_matrices,
-        **library_members(product),
-    )
+    cube = cube_tiling(product, block, batched.share, loads, plan.cores, plan.l0c_buffers)
+    cube.batch_count = batched.loaded_matrices
+    add_library_members(cube, product)
     x1_load = Block(block.m * loads.step_m, block.n * loads.step_n, block.k * loads.x1_steps)
-    bypass = l2_bypass(product, block, x1_load, x1_load._replace(k=block.k * loads.x2_steps))
+    bypass = l2_bypass(product, block, x1_load, x1_load.with_k(block.k * loads.x2_steps))
     return _Full(product, plan, batched, cube, held_by(product, plan), bypass, _window(plan.cores))
 
 

@@ -1,6 +1,6 @@
 """The base block that L0 holds, the blocks that wait in L1, and whether they fit."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
 from tiling_core.model.arith import KIB, ceil_div, round_down
@@ -18,7 +18,8 @@ SUM_BYTES = 4
 STREAMED, X1_RESIDENT, X2_RESIDENT = 0, 1, 2
 
 
-class Block(NamedTuple):
+@dataclass(slots=True)
+class Block:
     """`m` rows by `n` columns of y, with `k` of the summed axis."""
 
     m: int
@@ -29,11 +30,21 @@ class Block(NamedTuple):
     def area(self) -> int:
         return self.m * self.n
 
+    def with_m(self, m: int) -> "Block":
+        return Block(m, self.n, self.k)
+
+    def with_n(self, n: int) -> "Block":
+        return Block(self.m, n, self.k)
+
+    def with_k(self, k: int) -> "Block":
+        return Block(self.m, self.n, k)
+
     def mirrored(self) -> "Block":
         return Block(self.n, self.m, self.k)
 
 
-class Loads(NamedTuple):
+@dataclass(slots=True)
+class Loads:
     """What L1 holds, counted in base blocks.
 
     One load of x1 is `step_m` blocks along M by `x1_steps` along K, and all its buffers together
@@ -48,8 +59,9 @@ class Loads(NamedTuple):
     step_n: int = 1
 
     def mirrored(self) -> "Loads":
-        x1_steps, x2_steps, x1_depth, x2_depth, step_m, step_n = self
-        return Loads(x2_steps, x1_steps, x2_depth, x1_depth, step_n, step_m)
+        return Loads(
+            self.x2_steps, self.x1_steps, self.x2_depth, self.x1_depth, self.step_n, self.step_m
+        )
 
 
 def double_buffered(x1_steps: int, x2_steps: int) -> Loads:
@@ -103,11 +115,12 @@ def l0_needs(product: Product, block: Block) -> list[tuple[str, int, int]]:
 
 
 def overflow_warnings(product: Product, block: Block, l1_bytes: int) -> list[WarningItem]:
-    return [
-        BUFFER_OVERFLOW.warning(
-            f"with a base block of {block.m} x {block.n} x {block.k}, the tiling asks for "
-            f"{needed} bytes of {name}, which has {size}"
-        )
-        for name, needed, size in (*l0_needs(product, block), ("L1", l1_bytes, L1_BYTES))
-        if needed > size
-    ]
+    warnings = []
+    for name, needed, size in (*l0_needs(product, block), ("L1", l1_bytes, L1_BYTES)):
+        if needed > size:
+            message = (
+                f"with a base block of {block.m} x {block.n} x {block.k}, the tiling asks for "
+                f"{needed} bytes of {name}, which has {size}"
+            )
+            warnings.append(BUFFER_OVERFLOW.warning(message))
+    return warnings

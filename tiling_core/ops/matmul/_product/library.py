@@ -9,44 +9,31 @@ from tiling_core.ops.matmul._product.problem import Product
 
 
 def cube_tiling(
-    product: Product, block: Block, share: Block, loads: Loads, **members: int
+    product: Product, block: Block, share: Block, loads: Loads, cores: int, l0c_buffers: int
 ) -> CubeTiling:
-    """`members` are further fields of the record, `cores` and `l0c_buffers` among them."""
-    return CubeTiling(
-        m=product.m,
-        n=product.n,
-        ka=product.k,
-        kb=product.k,
-        core_m=share.m,
-        core_n=share.n,
-        core_k=share.k,
-        base_m=block.m,
-        base_n=block.n,
-        base_k=block.k,
-        depth_a=loads.x1_depth,
-        depth_b=loads.x2_depth,
-        step_m=loads.step_m,
-        step_n=loads.step_n,
-        step_ka=loads.x1_steps,
-        step_kb=loads.x2_steps,
-        has_bias=product.bias_dtype is not None,
-        l0a_buffers=2,
-        l0b_buffers=2,
-        **members,  # type: ignore[arg-type]
-    )
+    cube = CubeTiling(cores)
+    cube.m, cube.n, cube.ka, cube.kb = product.m, product.n, product.k, product.k
+    cube.core_m, cube.core_n, cube.core_k = share.m, share.n, share.k
+    cube.has_bias = product.bias_dtype is not None
+    cube.l0a_buffers, cube.l0b_buffers, cube.l0c_buffers = 2, 2, l0c_buffers
+    set_blocks(cube, block, loads)
+    return cube
 
 
-def library_members(product: Product) -> dict[str, int]:
-    """Give the fields that remain of the library's tiling once a plan is laid over it."""
+def set_blocks(cube: CubeTiling, block: Block, loads: Loads) -> None:
+    cube.base_m, cube.base_n, cube.base_k = block.m, block.n, block.k
+    cube.depth_a, cube.step_m, cube.step_ka = loads.x1_depth, loads.step_m, loads.x1_steps
+    cube.depth_b, cube.step_n, cube.step_kb = loads.x2_depth, loads.step_n, loads.x2_steps
+
+
+def add_library_members(cube: CubeTiling, product: Product) -> None:
+    """Set the fields that remain of the library's tiling once a plan is laid over it."""
     # Quirk: the library is not told the platform, so it plans for an Ascend910B1 on any chip. Its
     # figures for L1 and L0C are kept, though they describe its own block and not the plan's.
-    settings = Settings(
-        Axes(product.m, product.n, product.k),
-        a=Operand(product.dtype, NZ if product.x1_nz else ND, product.x1_transposed),
-        b=Operand(product.dtype, NZ if product.x2_nz else ND, product.x2_transposed),
-        c=Operand(product.y_dtype),
-        bias=Operand(product.bias_dtype) if product.bias_dtype else None,
-        cores=product.cores,
-    )
+    x1 = Operand(product.dtype, NZ if product.x1_nz else ND, product.x1_transposed)
+    x2 = Operand(product.dtype, NZ if product.x2_nz else ND, product.x2_transposed)
+    settings = Settings(Axes(product.m, product.n, product.k), x1, x2, Operand(product.y_dtype))
+    settings.bias = Operand(product.bias_dtype) if product.bias_dtype else None
+    settings.cores = product.cores
     holding = hold_cube(settings)
-    return {"l1_bytes": holding.l1_bytes, "l0c_bytes": holding.l0c_bytes, "reserved_batch": 1}
+    cube.l1_bytes, cube.l0c_bytes, cube.reserved_batch = holding.l1_bytes, holding.l0c_bytes, 1

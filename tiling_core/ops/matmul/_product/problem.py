@@ -1,8 +1,9 @@
 """A matrix product, y[M, N] = x1[M, K] x2[K, N] + bias, on one part."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 from tiling_core.model.arith import MIB, round_up
+from tiling_core.model.dtypes import BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.tensors import Shape
 
@@ -20,14 +21,16 @@ def pad(length: int) -> int:
     return (length + FRACTAL - 1) // FRACTAL * FRACTAL
 
 
-class Stored(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Stored:
     """One matrix of an input as it lies in memory."""
 
     rows: int
     width: int
 
 
-class Batch(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Batch:
     """How many matrices x1, x2 and y hold, and along which axes, padded in front with ones.
 
     `folded` is how many matrices of x1 have become the rows of one.
@@ -52,11 +55,16 @@ class Batch(NamedTuple):
         return self.y if self.has_own_biases else 1
 
 
-class Product(NamedTuple):
+_ONE_MATRIX = Batch()
+
+
+@dataclass(slots=True)
+class Product:
     """`element_bytes` is that of both inputs, and `bias_bytes` is 0 without a bias.
 
     HF32 is float32 with a shorter fraction. `grouped_sums` asks for float32 sums to be taken in
-    groups, which loses less precision.
+    groups, which loses less precision. K is contiguous in neither input if `only_x1_transposed`,
+    and in both, as in a Linear layer, if `only_x2_transposed`.
     """
 
     chip: Platform
@@ -65,49 +73,39 @@ class Product(NamedTuple):
     k: int
     x1_transposed: bool
     x2_transposed: bool
-    x1_nz: bool
-    x2_nz: bool
     dtype: str
     y_dtype: str
     bias_dtype: str | None
-    element_bytes: int
-    y_bytes: int
-    bias_bytes: int
-    hf32: bool
-    batch: Batch = Batch()
+    hf32: bool = False
+    x1_nz: bool = False
+    x2_nz: bool = False
+    batch: Batch = _ONE_MATRIX
     grouped_sums: bool = False
     avoids_tensor_api: bool = False
     has_scale: bool = False
+    element_bytes: int = field(init=False)
+    y_bytes: int = field(init=False)
+    bias_bytes: int = field(init=False)
+    cores: int = field(init=False)
+    is_half: bool = field(init=False)
+    is_full_float32: bool = field(init=False)
+    fractal_width: int = field(init=False)
+    only_x1_transposed: bool = field(init=False)
+    only_x2_transposed: bool = field(init=False)
 
-    @property
-    def cores(self) -> int:
-        return self.chip.aic_cores
+    def __post_init__(self) -> None:
+        self.element_bytes, self.y_bytes = BYTES[self.dtype], BYTES[self.y_dtype]
+        self.bias_bytes = BYTES[self.bias_dtype] if self.bias_dtype else 0
+        self.cores = self.chip.aic_cores
+        self.is_half = self.element_bytes == 2
+        self.is_full_float32 = self.element_bytes == 4 and not self.hf32
+        self.fractal_width = FRACTAL_ROW_BYTES // self.element_bytes
+        self.only_x1_transposed = self.x1_transposed and not self.x2_transposed
+        self.only_x2_transposed = self.x2_transposed and not self.x1_transposed
 
     @property
     def has_two_vectors_a_cube(self) -> bool:
         return self.chip.aiv_cores == 2 * self.chip.aic_cores
-
-    @property
-    def is_half(self) -> bool:
-        return self.element_bytes == 2
-
-    @property
-    def is_full_float32(self) -> bool:
-        return self.element_bytes == 4 and not self.hf32
-
-    @property
-    def only_x1_transposed(self) -> bool:
-        """Whether K is contiguous in neither input."""
-        return self.x1_transposed and not self.x2_transposed
-
-    @property
-    def only_x2_transposed(self) -> bool:
-        """Whether K is contiguous in both inputs, as in a Linear layer."""
-        return self.x2_transposed and not self.x1_transposed
-
-    @property
-    def fractal_width(self) -> int:
-        return FRACTAL_ROW_BYTES // self.element_bytes
 
     @property
     def x1(self) -> Stored:
@@ -147,7 +145,8 @@ class Product(NamedTuple):
 
     def mirrored(self) -> "Product":
         """Give the product of the transposes, in which x1 and x2 have changed places."""
-        return self._replace(
+        return replace(
+            self,
             m=self.n,
             n=self.m,
             x1_transposed=not self.x2_transposed,

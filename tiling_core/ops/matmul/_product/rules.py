@@ -7,7 +7,6 @@ from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.signature import Attr, Port
 from tiling_core.model.arith import KIB
-from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import Fault, refuse
 from tiling_core.model.formats import FRACTAL_NZ
 from tiling_core.model.platforms import ASCEND_310P, KIRIN, all_platforms
@@ -43,23 +42,11 @@ def read_product(
     x1, x2, bias = call.inputs["x1"], call.inputs["x2"], call.inputs.get("bias")
     x1_transposed, x2_transposed = transposes
     y_dtype = call.outputs["y"].dtype if call.outputs else y_dtype or x1.dtype
-    return Product(
-        chip=call.platform,
-        m=x1_shape[-1 if x1_transposed else -2],
-        n=x2.shape[-2 if x2_transposed else -1],
-        k=x1_shape[-2 if x1_transposed else -1],
-        x1_transposed=x1_transposed,
-        x2_transposed=x2_transposed,
-        x1_nz=x1.format == FRACTAL_NZ,
-        x2_nz=x2.format == FRACTAL_NZ,
-        dtype=x1.dtype,
-        y_dtype=y_dtype,
-        bias_dtype=bias.dtype if bias else None,
-        element_bytes=BYTES[x1.dtype],
-        y_bytes=BYTES[y_dtype],
-        bias_bytes=BYTES[bias.dtype] if bias else 0,
-        hf32=hf32,
-    )
+    m, k = x1_shape[-1 if x1_transposed else -2], x1_shape[-2 if x1_transposed else -1]
+    n, bias_dtype = x2.shape[-2 if x2_transposed else -1], bias.dtype if bias else None
+    product = Product(call.platform, m, n, k, *transposes, x1.dtype, y_dtype, bias_dtype, hf32)
+    product.x1_nz, product.x2_nz = x1.format == FRACTAL_NZ, x2.format == FRACTAL_NZ
+    return product
 
 
 def batch_axes_of(tensor: Tensor) -> Shape:

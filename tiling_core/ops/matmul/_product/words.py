@@ -54,9 +54,9 @@ def describe_block(product: Product, block: Block) -> str:
 def _bound_on_area(product: Product, block: Block) -> str:
     larger = []
     if block.m < product.m:
-        larger.append(block._replace(m=block.m + FRACTAL))
+        larger.append(block.with_m(block.m + FRACTAL))
     if block.n < product.n:
-        larger.append(block._replace(n=block.n + FRACTAL))
+        larger.append(block.with_n(block.n + FRACTAL))
     if not larger:
         return "It spans the whole output"
     bounds = [_exceeded(product, each) for each in larger]
@@ -69,7 +69,7 @@ def _bound_on_area(product: Product, block: Block) -> str:
 def _bound_on_k(product: Product, block: Block) -> str:
     if block.k >= product.k:
         return "one step takes all of K"
-    names = _exceeded(product, block._replace(k=block.k + FRACTAL))
+    names = _exceeded(product, block.with_k(block.k + FRACTAL))
     if not names:
         return "L0 has room for a longer step"
     return f"the step is bounded by {listed(names, 'and')}, where two must fit"

@@ -17,7 +17,7 @@ from tiling_core.ops.matmul._a2.closing import (
 )
 from tiling_core.ops.matmul._a2.conversion import LONGEST_ROW
 from tiling_core.ops.matmul._a2.plan import FAMILIES
-from tiling_core.ops.matmul._a2.retune import retune, with_batch_loads
+from tiling_core.ops.matmul._a2.retune import retune, set_batch_loads
 from tiling_core.ops.matmul._product.account import Account, dealt_blocks
 from tiling_core.ops.matmul._product.buffers import one_block, overflow_warnings
 from tiling_core.ops.matmul._product.problem import SYSTEM_WORKSPACE
@@ -45,15 +45,19 @@ def _check(call: Call) -> tuple[Start, Inferred]:
     product, inferred = problem.check(call)
     single = single_matrix_plan(product)
     x1_axes, x2_axes = call.inputs["x1"].shape[:-2], call.inputs["x2"].shape[:-2]
-    retuned = with_batch_loads(retune(single))
+    retuned = single.copy()
+    retune(retuned)
+    set_batch_loads(retuned)
     return Start(product, single, retuned, has_equal_batches=() != x1_axes == x2_axes), inferred
 
 
 def _long_rows(start: Start) -> Choice | Declined:
-    product, plan = start.product, start.single
+    product = start.product
     if max(product.x1.width, product.x2.width) <= LONGEST_ROW:
         return Declined(f"no input's rows are longer than {LONGEST_ROW}")
-    return choice_of(plan._replace(share=one_block(product, plan.block)))._replace(converts=True)
+    choice = choice_of(start.single.copy())
+    choice.matrix.share, choice.converts = one_block(product, start.single.block), True
+    return choice
 
 
 def _on_vectors(start: Start) -> Choice | Declined:
@@ -66,7 +70,8 @@ def _on_vectors(start: Start) -> Choice | Declined:
         return Declined("x1 and x2 do not have the same batch axes")
     rows = product.batch.y * product.m
     split = split_across_cores(rows, product.chip.aiv_cores, _ROW_GRANULE)
-    vector = VectorRuns(
+    choice = choice_of(start.retuned, ON_VECTORS)
+    choice.vector = VectorRuns(
         cores=split.cores,
         rows_per_core=split.per_core,
         rows_in_ub=round_down(product.chip.ub_bytes // _UB_BYTES_PER_ROW, _ROW_GRANULE),
@@ -77,7 +82,7 @@ def _on_vectors(start: Start) -> Choice | Declined:
         k=product.k,
         padded_k=most,
     )
-    return choice_of(start.retuned, ON_VECTORS)._replace(vector=vector)
+    return choice
 
 
 def _plain(start: Start) -> Choice:

@@ -1,5 +1,6 @@
 """What BatchMatMulV3's templates on A2 and A3 start from, what they give, and its wire."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tiling_core.ops.matmul._a2.plan import Plan
@@ -21,7 +22,8 @@ from tiling_core.wire.structs import Member, Struct
 ON_VECTORS = 3
 
 
-class Start(NamedTuple):
+@dataclass(slots=True)
+class Start:
     """The plan for one matrix, as it is and `retuned` for the batch.
 
     With `has_equal_batches`, x1 and x2 were given with the same batch axes, and at least one.
@@ -45,7 +47,8 @@ class VectorRuns(NamedTuple):
     padded_k: int
 
 
-class Choice(NamedTuple):
+@dataclass(slots=True)
+class Choice:
     """A finished plan, with the kernel that runs it. `converted_bytes` are in the workspace."""
 
     matrix: Plan

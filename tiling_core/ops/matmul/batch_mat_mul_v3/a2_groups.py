@@ -8,19 +8,26 @@ _MOST_CLASH = 6
 
 
 def regrouped(plan: Plan) -> Plan:
+    """Give a copy of the plan, with groups that span the batch."""
+    plan = plan.copy()
+    plan.groups = _batch_groups(plan)
+    return plan
+
+
+def _batch_groups(plan: Plan) -> Groups:
     """Take the matrices in turn if fewer cores then read the same block, or if L2 needs it."""
     product, groups = plan.product, plan.groups
     count, cores = product.batch.y, product.cores
     if groups.are_several:
-        return plan._replace(groups=groups._replace(down=groups.down * count))
+        return Groups(groups.down * count, groups.across, groups.rows, groups.columns)
     down, across = ceil_div(product.m, plan.share.m), ceil_div(product.n, plan.share.n)
     rows = _rows_of_group(down, across, cores)
     clash = ceil_div(cores, min(down, across))
     cores_a_matrix = ceil_div(down * across, ceil_div(count * down * across, cores))
     overfills_l2 = 1 < count < cores and product.total_bytes > l2_room(product)
     if clash < cores_a_matrix or (overfills_l2 and rows > 0 and clash <= _MOST_CLASH):
-        return plan._replace(groups=Groups(count * ceil_div(down, rows), 1, rows, across))
-    return plan
+        return Groups(count * ceil_div(down, rows), 1, rows, across)
+    return groups
 
 
 def _rows_of_group(down: int, across: int, cores: int) -> int:

@@ -40,9 +40,9 @@ def _why_not(product: Product, name: str) -> str:
     """`name` is the input to keep."""
     batch = product.batch
     own, others = (batch.x1, batch.x2) if name == "x1" else (batch.x2, batch.x1)
-    kept, streamed = (product.x1, product.x2) if name == "x1" else (product.x2, product.x1)
     if own > 1:
         return f"{name} has more than one matrix"
+    kept, streamed = (product.x1, product.x2) if name == "x1" else (product.x2, product.x1)
     if others == 1 and product.x1_transposed:
         return "there is only one product, and x1 is transposed"
     if product.nz_bytes(kept) > L1_BYTES // 2:
@@ -66,7 +66,7 @@ def _keep_rows(
     steps = max(min(steps, room // step_bytes), 1)
     if (excess := steps * step_bytes - room) > 0 and block.n > FRACTAL:
         column_bytes = 2 * block.k * size + (0 if is_bias_kept else 2 * product.bias_bytes)
-        block = block._replace(n=max(block.n - pad(ceil_div(excess, column_bytes)), FRACTAL))
+        block = block.with_n(max(block.n - pad(ceil_div(excess, column_bytes)), FRACTAL))
     return block, Loads(all_steps, steps, down * all_steps, 2 * steps, step_m=down)
 
 
@@ -76,8 +76,8 @@ def _less_padded(product: Product, block: Block) -> Block:
     if rows * k * product.element_bytes <= _MOST_PADDED_BYTES:
         return block
     if k * product.m >= rows * product.k:
-        return block._replace(k=FRACTAL)
-    return block._replace(m=FRACTAL)
+        return block.with_k(FRACTAL)
+    return block.with_m(FRACTAL)
 
 
 def _share(product: Product, block: Block, loads: Loads) -> Block:
@@ -89,12 +89,9 @@ def _share(product: Product, block: Block, loads: Loads) -> Block:
 def _finished(plan: Plan, name: str, block: Block, loads: Loads, share: Block) -> Plan:
     product = plan.product
     tiles = product.batch.y * ceil_div(product.m, share.m) * ceil_div(product.n, share.n)
-    return plan._replace(
-        cores=min(tiles, product.cores),
-        block=block,
-        origin=f"{plan.origin} All of {name} stays in L1, and the rest must fit beside it.",
-        share=share,
-        loads=loads,
-        groups=plan.groups._replace(down=1, across=1),
-        l0c_buffers=l0c_buffers_for(product, block),
-    )
+    plan = plan.copy()
+    plan.origin += f" All of {name} stays in L1, and the rest must fit beside it."
+    plan.block, plan.share, plan.loads = block, share, loads
+    plan.cores, plan.groups = min(tiles, product.cores), plan.groups.only_first()
+    plan.l0c_buffers = l0c_buffers_for(product, block)
+    return plan

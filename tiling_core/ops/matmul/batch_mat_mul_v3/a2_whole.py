@@ -44,14 +44,11 @@ def several_pairs(start: Start) -> Choice | Declined:
         return Declined(f"two pairs of {show_bytes(pair_and_bias_bytes(product))} do not fit L1")
     plan, block = regrouped(start.retuned), _block_for_pairs(product)
     # Quirk: the loads and the conversion tiles stay as they were for the earlier choices.
-    plan = plan._replace(
-        block=block,
-        origin="A core takes whole matrices, so the block is as large as L0 allows.",
-        share=Block(product.m, product.n, product.k),
-        x1=_converted_if_narrow(product, plan.x1, product.x1),
-        x2=_converted_if_narrow(product, plan.x2, product.x2),
-        loaded_matrices=pairs,
-    )
+    plan.origin = "A core takes whole matrices, so the block is as large as L0 allows."
+    plan.block, plan.share = block, Block(product.m, product.n, product.k)
+    plan.x1 = _converted_if_narrow(product, plan.x1, product.x1)
+    plan.x2 = _converted_if_narrow(product, plan.x2, product.x2)
+    plan.loaded_matrices = pairs
     converted, size, l2_bytes = count, count * plan.converted_bytes, product.chip.l2_bytes
     if size > l2_bytes and (in_l2 := l2_bytes // 4 // plan.converted_bytes) > pairs:
         converted, size = in_l2, 2 * in_l2 * plan.converted_bytes
@@ -69,7 +66,7 @@ def _converted_if_narrow(product: Product, given: Input, matrix: Stored) -> Inpu
     row_bytes = matrix.width * product.element_bytes
     is_slow = row_bytes == FRACTAL_ROW_BYTES or row_bytes not in FAST_ROW_BYTES
     is_ragged = is_narrow(product, matrix.width) and not product.fills_lines(matrix.width)
-    return given._replace(is_converted=matrix.rows > 4 and is_ragged and is_slow)
+    return Input(matrix.rows > 4 and is_ragged and is_slow, tile=given.tile)
 
 
 def _block_for_pairs(product: Product) -> Block:
@@ -100,11 +97,10 @@ def several_of_x1(start: Start) -> Choice | Declined:
         return Declined("two matrices of x1 and one of x2 do not fit L1")
     plan = regrouped(start.retuned)
     depth = max(round_down(x2_elements // (plan.block.n * plan.block.k), 4), 2)
-    block, loads = plan.block, plan.loads._replace(x2_steps=depth // 2, x2_depth=depth)
+    plan.loads = Loads(plan.loads.x1_steps, depth // 2, plan.loads.x1_depth, depth)
     if product.only_x2_transposed:
-        block, loads = _TUNED_BLOCK, _TUNED_LOADS
-    share = Block(product.m, product.n, product.k)
-    plan = plan._replace(block=block, share=share, loads=loads, loaded_matrices=1)
+        plan.block, plan.loads = _TUNED_BLOCK, _TUNED_LOADS
+    plan.share, plan.loaded_matrices = Block(product.m, product.n, product.k), 1
     return Choice(plan, BatchWalk(count, held_x1=held, held_x2=1), plan.converted_bytes)
 
 

@@ -98,7 +98,8 @@ def _plan_general(product: Product, _: Platform) -> Plan | Declined:
     block = plan.block
     load_bytes = block.k * plan.loads.x1_steps * (block.m + block.n) * product.element_bytes
     bias_bytes = SUM_BYTES * block.n if product.bias_bytes else 0
-    return plan._replace(l1_buffers=4) if 4 * (load_bytes + bias_bytes) <= L1_BYTES else plan
+    plan.l1_buffers = 4 if 4 * (load_bytes + bias_bytes) <= L1_BYTES else 2
+    return plan
 
 
 def _launch_blocks(product: Product, plan: Plan) -> Launch:

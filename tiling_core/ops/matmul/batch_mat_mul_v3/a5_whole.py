@@ -1,6 +1,6 @@
 """Ascend950's two templates that load several whole pairs of matrices into L1 at a time."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.blocks import deal, dealt_shares, describe_waves
@@ -65,7 +65,8 @@ STRUCT = Struct(
 )
 
 
-class _Plan(NamedTuple):
+@dataclass(slots=True)
+class _Plan:
     l1_pairs: int
     l0_pairs: int
     block: Block
@@ -116,7 +117,8 @@ def _plan(product: Product, _: Platform) -> _Plan | Declined:
 
 def _cut_to_l0(product: Product) -> Block:
     """Keep the shortest of the three sides whole, and cut the others to what L0 then allows."""
-    (height, width, k), room = _whole_pair(product), product.elements_in(L0_HALF_BYTES)
+    height, width, k = pad(product.m), pad(product.n), pad(product.k)
+    room = product.elements_in(L0_HALF_BYTES)
     if k >= min(height, width):
         k = min(k, room // min(height, width))
     height, width = min(height, room // k), min(width, room // k)

@@ -43,17 +43,17 @@ def check(call: Call) -> tuple[Product, Inferred]:
         m, batch = m * batch.x1, Batch(folded=batch.x1)
     if bias and len(bias.shape) > 1:
         _check_bias_axes(bias, batch, y_shape, is_a2)
-        batch = batch._replace(has_own_biases=has_own_biases)
-    avoids_tensor_api = attrs["offset_x"] == rules.NO_TENSOR_API
-    product = product._replace(m=m, batch=batch, avoids_tensor_api=avoids_tensor_api)
+        batch.has_own_biases = has_own_biases
+    product.m, product.batch = m, batch
+    product.avoids_tensor_api = attrs["offset_x"] == rules.NO_TENSOR_API
     rules.check_covered(call, product, y_shape)
     return product, {"y": (y_shape, product.y_dtype)}
 
 
 def _check_ranks(x1: Tensor, x2: Tensor, is_a2: bool) -> None:
-    misfits = [each for each in (x1, x2) if not 2 <= len(each.shape) <= _MOST_RANK]
-    if not misfits:
+    if 2 <= len(x1.shape) <= _MOST_RANK and 2 <= len(x2.shape) <= _MOST_RANK:
         return
+    misfits = [each for each in (x1, x2) if not 2 <= len(each.shape) <= _MOST_RANK]
     if is_a2 and all(_MOST_RANK < len(each.shape) <= _MOST_RANK_ON_A2 for each in misfits):
         first = misfits[0]
         what = (
@@ -65,15 +65,16 @@ def _check_ranks(x1: Tensor, x2: Tensor, is_a2: bool) -> None:
 
 def _batch_faults(x1: Tensor, x2: Tensor, batch: Batch, is_a2: bool) -> list[Fault]:
     faults = []
-    pairs = zip(batch.x2_axes, batch.y_axes, strict=True)
-    if not batch.is_paired and any(length not in (1, whole) for length, whole in pairs):
+    if not batch.is_paired and any(
+        length not in (1, whole) for length, whole in zip(batch.x2_axes, batch.y_axes, strict=True)
+    ):
         message = (
             f"the batch axes of x1, {show_shape(x1.shape[:-2])}, and of x2, "
             f"{show_shape(x2.shape[:-2])}, do not broadcast: from the right, each pair must be "
             "equal or have a 1"
         )
         faults.append(Fault("/inputs/x2/shape", message))
-    if not is_a2:
+    if not is_a2 and 0 in (batch.x1, batch.x2):
         empty = [each for each in (x1, x2) if 0 in each.shape[:-2]]
         faults += [shape_fault(each, "have no batch axis of 0") for each in empty]
     return faults

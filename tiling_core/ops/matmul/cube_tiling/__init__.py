@@ -8,7 +8,7 @@ from tiling_core.declare.template import Launch, Template
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
 from tiling_core.engines.cube.job import Job, block_bytes, show_axes
 from tiling_core.engines.cube.library import Search, route_of, search
-from tiling_core.engines.cube.settings import UNSET, Axes
+from tiling_core.engines.cube.settings import NOT_SET, UNSET, Axes
 from tiling_core.engines.cube.wire import TCUBE_TILING
 from tiling_core.model.hazards import WORK_NOT_COVERED, Hazard, WarningItem
 from tiling_core.model.platforms import all_families
@@ -39,16 +39,9 @@ def _launch(job: Job, found: Search) -> Launch:
 
 
 def _warnings(job: Job, found: Search) -> Iterator[WarningItem]:
-    tiling, fixed = found.tiling, job.settings.fix_split
-    base = Axes(tiling.base_m, tiling.base_n, tiling.base_k)
-    if any(asked not in (UNSET, got) for asked, got in zip(fixed, base, strict=True)):
-        why = "the library checks its k, but never uses it"
-        if route_of(job) == "small":
-            why = "the quick route for small outputs drops it; set shape to avoid that route"
-        elif fixed.m not in (UNSET, base.m) or fixed.n not in (UNSET, base.n):
-            why = "OUTER_PRODUCT halves a block of which L0C does not hold two"
-        message = f"fix_split is {[*fixed]}, but the base block is {show_axes(base)}: {why}"
-        yield _FIX_SPLIT_IGNORED.warning(message)
+    tiling = found.tiling
+    if job.settings.fix_split != NOT_SET:
+        yield from _fix_split_warnings(job, Axes(tiling.base_m, tiling.base_n, tiling.base_k))
     if faults := [*_overflows(job, found)]:
         advice = "fix a smaller block with fix_split"
         if found.choices.is_quick:
@@ -61,6 +54,18 @@ def _warnings(job: Job, found: Search) -> Iterator[WarningItem]:
             "8-bit floats for 16-bit ones; turn it off, or double singleCoreK"
         )
         yield WORK_NOT_COVERED.warning(message)
+
+
+def _fix_split_warnings(job: Job, base: Axes) -> Iterator[WarningItem]:
+    fixed = job.settings.fix_split
+    if any(asked not in (UNSET, got) for asked, got in zip(fixed, base, strict=True)):
+        why = "the library checks its k, but never uses it"
+        if route_of(job) == "small":
+            why = "the quick route for small outputs drops it; set shape to avoid that route"
+        elif fixed.m not in (UNSET, base.m) or fixed.n not in (UNSET, base.n):
+            why = "OUTER_PRODUCT halves a block of which L0C does not hold two"
+        message = f"fix_split is {[*fixed]}, but the base block is {show_axes(base)}: {why}"
+        yield _FIX_SPLIT_IGNORED.warning(message)
 
 
 def _overflows(job: Job, found: Search) -> Iterator[str]:

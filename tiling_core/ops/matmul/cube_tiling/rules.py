@@ -1,6 +1,7 @@
 """From a request to the library's job: the setters' rules, and what is covered."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from tiling_core.declare.call import Call, Inferred
@@ -12,6 +13,9 @@ from tiling_core.engines.cube.library import route_of
 from tiling_core.engines.cube.members import ACCUMULATOR_BYTES, M_FIRST, N_FIRST
 from tiling_core.engines.cube.settings import (
     DEFAULT_BUFFERS,
+    NO_LAYOUT,
+    NOT_SET,
+    NZ,
     UNSET,
     Axes,
     Buffers,
@@ -19,11 +23,11 @@ from tiling_core.engines.cube.settings import (
     Operand,
     Settings,
     buffers_of,
-    operand_of,
 )
 from tiling_core.model.arith import round_down
 from tiling_core.model.errors import Fault, refusal
-from tiling_core.model.tensors import show_shape
+from tiling_core.model.formats import FRACTAL_NZ, ND
+from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import listed, quote
 from tiling_core.ops.matmul.cube_tiling.signature import HELD, MULTI_CORE, SIGNATURE
 from tiling_core.wire.scalars import INT32
@@ -35,6 +39,7 @@ _BUFFER_GRAIN = 32
 _FRACTAL_ROW_BYTES = 32
 _BIAS_COLUMNS = 256
 _LONGEST_SPLIT = 8192
+_UNSET_AXES, _WHOLE_CHIP = [*NOT_SET], [UNSET] * len(_BUFFER_NAMES)
 
 
 class _ListRule(NamedTuple):
@@ -56,11 +61,16 @@ def check(call: Call) -> tuple[Job, Inferred]:
         raise refusal(*faults)
     chip = buffers_of(call.platform) if call.attrs["use_platform"] else DEFAULT_BUFFERS
     job = read_job(_settings(call, chip))
-    if faults := [*_space_faults(call, chip), *_fix_split_faults(job), *_single_shape_faults(job)]:
+    faults = _fix_split_faults(job) + _single_shape_faults(job)
+    if faults := _space_faults(call, chip) + faults:
         raise refusal(*faults)
     _check_settings_covered(call)
     _check_job_covered(job)
     return job, {}
+
+
+def _is_matrix(shape: Shape) -> bool:
+    return len(shape) == 2 and 1 <= shape[0] <= INT32.high and 1 <= shape[1] <= INT32.high
 
 
 def _matrix_faults(call: Call) -> list[Fault]:
@@ -68,7 +78,7 @@ def _matrix_faults(call: Call) -> list[Fault]:
     faults = [
         shape_fault(matrix, "have two dimensions, each from 1 to 2^31 - 1")
         for matrix in (a, b)
-        if len(matrix.shape) != 2 or min(matrix.shape) < 1 or max(matrix.shape) > INT32.high
+        if not _is_matrix(matrix.shape)
     ]
     if faults or attrs["shape"]:
         return faults
@@ -115,56 +125,59 @@ def _list_faults(name: str, items: list[int], rule: _ListRule) -> Iterator[Fault
 
 
 def _settings(call: Call, chip: Buffers) -> Settings:
-    attrs, a, b, bias = call.attrs, call.inputs["a"], call.inputs["b"], call.inputs.get("bias")
+    attrs, a, b = call.attrs, call.inputs["a"], call.inputs["b"]
     m, a_depth = a.shape[::-1] if attrs["trans_a"] else a.shape
     b_depth, n = b.shape[::-1] if attrs["trans_b"] else b.shape
-    a_layout, b_layout, c_layout = _layouts(call)
-    return Settings(
-        matrices=Axes(m, n, a_depth),
-        a=_operand(call, "a"),
-        b=_operand(call, "b"),
-        c=Operand(attrs["c_dtype"], attrs["c_format"]),
-        bias=Operand(bias.dtype, held=attrs["bias_position"] == HELD) if bias else None,
-        buffers=_granted(chip, attrs["buffer_space"]),
-        cores=attrs["dim"],
-        shape=Axes(*attrs["shape"]) if attrs["shape"] else None,
-        b_depth=b_depth,
-        single_shape=Axes(*attrs["single_shape"]),
-        fix_split=Axes(*attrs["fix_split"]),
-        align_n=Axes(*attrs["align_split"]).n,
-        split_k=attrs["split_k"],
-        iterate_order=_ORDERS[attrs["traverse"]],
-        dequant_tensor=attrs["dequant_type"] == "TENSOR",
-        outer_product=attrs["schedule_type"] == "OUTER_PRODUCT",
-        norm_config=attrs["mm_config_type"] == 0,
-        sparse=attrs["sparse"],
-        a_layout=a_layout,
-        b_layout=b_layout,
-        c_layout=c_layout,
-        normal_batches=bool(attrs["batch_info_for_normal"]),
-        batch_count=attrs["batch_num"],
+    settings = Settings(
+        Axes(m, n, a_depth),
+        _operand(a, attrs["a_format"], attrs["trans_a"], attrs["a_position"]),
+        _operand(b, attrs["b_format"], attrs["trans_b"], attrs["b_position"]),
+        Operand(attrs["c_dtype"], attrs["c_format"]),
     )
+    if bias := call.inputs.get("bias"):
+        settings.bias = Operand(bias.dtype, held=attrs["bias_position"] == HELD)
+    settings.buffers = _granted(chip, attrs["buffer_space"])
+    settings.cores, settings.split_k = attrs["dim"], attrs["split_k"]
+    settings.shape = Axes(*attrs["shape"]) if attrs["shape"] else None
+    settings.b_depth = b_depth
+    settings.single_shape = _axes(attrs["single_shape"])
+    settings.fix_split = _axes(attrs["fix_split"])
+    settings.align_n = _axes(attrs["align_split"]).n
+    settings.iterate_order = _ORDERS[attrs["traverse"]]
+    settings.dequant_tensor = attrs["dequant_type"] == "TENSOR"
+    settings.outer_product = attrs["schedule_type"] == "OUTER_PRODUCT"
+    settings.norm_config, settings.sparse = attrs["mm_config_type"] == 0, attrs["sparse"]
+    settings.a_layout, settings.b_layout, settings.c_layout = _layouts(call)
+    settings.normal_batches = bool(attrs["batch_info_for_normal"])
+    settings.batch_count = attrs["batch_num"]
+    return settings
 
 
-def _operand(call: Call, name: str) -> Operand:
-    attrs, own = call.attrs, operand_of(call.inputs[name])
-    layout, is_held = attrs[f"{name}_format"] or own.format, attrs[f"{name}_position"] == HELD
-    return Operand(own.dtype, layout, attrs[f"trans_{name}"], is_held)
+def _axes(items: list[int]) -> Axes:
+    return NOT_SET if items == _UNSET_AXES else Axes(*items)
+
+
+def _operand(matrix: Tensor, layout: str, is_transposed: bool, position: str) -> Operand:
+    layout = layout or (NZ if matrix.format == FRACTAL_NZ else ND)
+    return Operand(matrix.dtype, layout, is_transposed, position == HELD)
 
 
 def _layouts(call: Call) -> list[Layout]:
-    if not call.attrs["batch_info_for_normal"]:
-        return [Layout(*call.attrs[name]) for name in ("a_layout", "b_layout", "c_layout")]
-    a_batches, b_batches, m, n, k = call.attrs["batch_info_for_normal"]
+    attrs = call.attrs
+    if not attrs["batch_info_for_normal"]:
+        given = attrs["a_layout"], attrs["b_layout"], attrs["c_layout"]
+        return [Layout(*items) if any(items) else NO_LAYOUT for items in given]
+    a_batches, b_batches, m, n, k = attrs["batch_info_for_normal"]
     extents = (a_batches, m, k), (b_batches, n, k), (max(a_batches, b_batches), m, n)
     return [Layout(batches, rows, 1, 1, columns) for batches, rows, columns in extents]
 
 
 def _granted(chip: Buffers, space: list[int]) -> Buffers:
-    if max(space) == UNSET:
+    if space == _WHOLE_CHIP:
         return chip
     l1, l0c, ub, bias_table = space
-    return chip._replace(
+    return replace(
+        chip,
         l1=chip.l1 if l1 == UNSET else round_down(l1, _BUFFER_GRAIN),
         l0c=chip.l0c if l0c == UNSET else round_down(l0c, _BUFFER_GRAIN),
         ub=chip.ub if ub == UNSET else round_down(ub, _BUFFER_GRAIN),
@@ -172,22 +185,29 @@ def _granted(chip: Buffers, space: list[int]) -> Buffers:
     )
 
 
-def _space_faults(call: Call, chip: Buffers) -> Iterator[Fault]:
-    limits = (chip.l1, chip.l0c, chip.ub, chip.bias_table)
-    for index, size in enumerate(call.attrs["buffer_space"]):
-        if size > limits[index]:
-            message = (
-                f"buffer_space gives {_BUFFER_NAMES[index]} {size} bytes, but the library knows "
-                f"{limits[index]} on this chip; -1 stands for all of them"
-            )
-            yield Fault(f"/attrs/buffer_space/{index}", message)
+def _space_faults(call: Call, chip: Buffers) -> list[Fault]:
+    space, limits = call.attrs["buffer_space"], (chip.l1, chip.l0c, chip.ub, chip.bias_table)
+    if space == _WHOLE_CHIP:
+        return []
+    return [
+        Fault(
+            f"/attrs/buffer_space/{index}",
+            f"buffer_space gives {_BUFFER_NAMES[index]} {size} bytes, but the library knows "
+            f"{limits[index]} on this chip; -1 stands for all of them",
+        )
+        for index, size in enumerate(space)
+        if size > limits[index]
+    ]
 
 
-def _fix_split_faults(job: Job) -> Iterator[Fault]:
+def _fix_split_faults(job: Job) -> list[Fault]:
     fixed = job.settings.fix_split
-    if max(fixed) != UNSET:
-        for rule in _broken_by_fix_split(job, Axes(*[max(size, 0) for size in fixed])):
-            yield Fault("/attrs/fix_split", f"fix_split is {show_shape(fixed)}, but {rule}")
+    if fixed == NOT_SET:
+        return []
+    return [
+        Fault("/attrs/fix_split", f"fix_split is {show_shape(fixed)}, but {rule}")
+        for rule in _broken_by_fix_split(job, Axes(*[max(size, 0) for size in fixed]))
+    ]
 
 
 def _broken_by_fix_split(job: Job, fixed: Axes) -> Iterator[str]:
@@ -211,14 +231,15 @@ def _broken_by_fix_split(job: Job, fixed: Axes) -> Iterator[str]:
         yield f"with a bias its n is at most {_BIAS_COLUMNS}, which the bias table holds"
 
 
-def _single_shape_faults(job: Job) -> Iterator[Fault]:
-    if UNSET in job.extent:
-        axes = [axis for axis, length in zip("mnk", job.extent, strict=True) if length == UNSET]
-        message = (
-            f"single_shape is {show_shape(job.settings.single_shape)}, and neither it nor shape "
-            f"sets {listed(axes)}; each axis needs one of the two"
-        )
-        yield Fault("/attrs/single_shape", message)
+def _single_shape_faults(job: Job) -> list[Fault]:
+    if UNSET not in job.extent:
+        return []
+    axes = [axis for axis, length in zip("mnk", job.extent, strict=True) if length == UNSET]
+    message = (
+        f"single_shape is {show_shape(job.settings.single_shape)}, and neither it nor shape "
+        f"sets {listed(axes)}; each axis needs one of the two"
+    )
+    return [Fault("/attrs/single_shape", message)]
 
 
 def _check_settings_covered(call: Call) -> None:
@@ -229,7 +250,7 @@ def _check_settings_covered(call: Call) -> None:
     if attrs["dim"] > LARGEST_DIVISOR:
         raise unbuilt("/attrs/dim", f"dim is {attrs['dim']}, above {LARGEST_DIVISOR}")
     for name in ("fix_split", "align_split"):
-        if max(attrs[name]) > _LONGEST_SPLIT:
+        if attrs[name] != _UNSET_AXES and max(attrs[name]) > _LONGEST_SPLIT:
             what = f"{name} is {attrs[name]}, with an item above {_LONGEST_SPLIT}"
             raise unbuilt(f"/attrs/{name}", what)
 
@@ -237,15 +258,15 @@ def _check_settings_covered(call: Call) -> None:
 def _check_job_covered(job: Job) -> None:
     """Beyond these sizes the library's 32-bit arithmetic overflows in many places."""
     extent, route = job.extent, route_of(job)
-    largest_face = extent.m * extent.n * extent.k // min(extent)
-    if max(extent) > 2**24 or extent.k > 2**20 or largest_face > 2**37:
+    m, n, k = extent
+    if m > 2**24 or n > 2**24 or k > 2**20 or max(m * n, m * k, n * k) > 2**37:
         what = (
             f"the product is {show_axes(extent)}, beyond an m or n of 2^24, a k of 2^20, or a "
             "matrix of 2^37 elements"
         )
         raise unbuilt("/inputs", what)
     if route == "grid" and job.fractals.k > 2**16:
-        what = f"k is {extent.k}, above {2**16 * job.fractal_k} for this dtype on several cores"
+        what = f"k is {k}, above {2**16 * job.fractal_k} for this dtype on several cores"
         raise unbuilt("/inputs", what)
     if route in ("large", "small") and job.settings.outer_product:
         what = "schedule_type is OUTER_PRODUCT on several cores, while shape sets neither m nor n"

@@ -1,6 +1,6 @@
 """What only int8 needs on A2 and A3, where vector cores rescale the cube cores' int32 sums."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.model.arith import ceil_div, round_down, unsigned
 from tiling_core.model.dtypes import BYTES
@@ -23,7 +23,8 @@ _QUEUE_BYTES = 12
 _UB_GRAIN = 32
 
 
-class Passes(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Passes:
     """What a vector core rescales at a time."""
 
     elements: int = 0

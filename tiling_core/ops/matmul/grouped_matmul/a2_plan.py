@@ -1,6 +1,6 @@
 """The plan on A2 and A3: a fixed block, the library's members, and then edits for special cases."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.cube.library import tile_cube
 from tiling_core.engines.cube.members import N_FIRST
@@ -10,7 +10,8 @@ from tiling_core.engines.cube.wire import CubeTiling
 from tiling_core.model.arith import KIB, ceil_div, f32, round_up
 from tiling_core.model.formats import ND
 from tiling_core.model.platforms import Platform
-from tiling_core.ops.matmul._product.buffers import SUM_BYTES, Block
+from tiling_core.ops.matmul._product.buffers import SUM_BYTES, Block, double_buffered
+from tiling_core.ops.matmul._product.library import set_blocks
 from tiling_core.ops.matmul._product.problem import FRACTAL, pad
 from tiling_core.ops.matmul.grouped_matmul import a2_int8
 from tiling_core.ops.matmul.grouped_matmul.problem import Problem
@@ -23,10 +24,12 @@ _SUM_BUFFERS = 4
 ON_DEVICE, BY_HAND = 1, 2
 # By (M, K, N, whether the weight is in fractals): the base block's rows, and a core's columns.
 _TUNED = {(576, 7168, 4096, False): (128, 512), (576, 2048, 7168, True): (96, 1792)}
+_NO_PASSES = a2_int8.Passes()
 _FULL_ENOUGH = f32(0.95)
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """`block` is the first choice, which `cube` may depart from. `task_n` is 0 for one block's."""
 
     block: Block
@@ -35,7 +38,7 @@ class Plan(NamedTuple):
     retiling: int = 0
     task_n: int = 0
     is_fixed_axis: bool = False
-    passes: a2_int8.Passes = a2_int8.Passes()
+    passes: a2_int8.Passes = _NO_PASSES
     extra_workspace: int = 0
 
 
@@ -44,11 +47,12 @@ def make_plan(problem: Problem, chip: Platform) -> Plan:
     y_bytes = problem.groups * product.m * product.n * product.element_bytes
     plan = Plan(block, _cube(problem, block), problem.form == "depth" and y_bytes > chip.l2_bytes)
     if problem.is_int8:
-        plan = _for_int8(problem, _with_retiling(problem, plan))
-    elif has_short_k(problem):
-        plan = _for_short_k(problem, plan)
+        _choose_retiling(problem, plan)
+        _fit_to_int8(problem, plan)
+    elif _has_short_k(problem):
+        _fit_to_short_k(problem, plan)
     if problem.form == "stacked" and product.x2_nz and problem.expected_rows:
-        return _with_wider_tasks(problem, plan)
+        _widen_tasks(problem, plan)
     return plan
 
 
@@ -80,19 +84,10 @@ def _cube(problem: Problem, block: Block) -> CubeTiling:
     x_steps, weight_steps = nested(
         x_room // row_bytes // block.m, (room - x_room) // row_bytes // block.n
     )
-    return _from_library(problem, block)._replace(
-        cores=_cores(problem, block),
-        base_m=block.m,
-        base_n=block.n,
-        base_k=block.k,
-        step_m=1,
-        step_n=1,
-        step_ka=x_steps,
-        step_kb=weight_steps,
-        depth_a=2 * x_steps,
-        depth_b=2 * weight_steps,
-        l0c_buffers=1,
-    )
+    cube = _from_library(problem, block)
+    cube.cores, cube.l0c_buffers = _cores(problem, block), 1
+    set_blocks(cube, block, double_buffered(x_steps, weight_steps))
+    return cube
 
 
 def _from_library(problem: Problem, block: Block) -> CubeTiling:
@@ -100,31 +95,26 @@ def _from_library(problem: Problem, block: Block) -> CubeTiling:
     if product.k == 0:
         return CubeTiling()
     # Quirk: the library is never told of a transpose.
-    settings = Settings(
-        matrices=Axes(product.m, product.n, product.k),
-        a=Operand(product.dtype),
-        b=Operand(product.dtype, NZ if product.x2_nz else ND),
-        bias=Operand(product.bias_dtype) if product.bias_dtype else None,
-        buffers=buffers_of(product.chip),
-        shape=Axes(product.m, block.n, product.k),
-        fix_split=Axes(*block),
-    )
+    x, weight = Operand(product.dtype), Operand(product.dtype, NZ if product.x2_nz else ND)
+    settings = Settings(Axes(product.m, product.n, product.k), x, weight)
+    settings.bias = Operand(product.bias_dtype) if product.bias_dtype else None
+    settings.buffers = buffers_of(product.chip)
+    settings.shape = Axes(product.m, block.n, product.k)
+    settings.fix_split = Axes(block.m, block.n, block.k)
     return tile_cube(settings)
 
 
-def _with_retiling(problem: Problem, plan: Plan) -> Plan:
+def _choose_retiling(problem: Problem, plan: Plan) -> None:
     product = problem.product
     if problem.expected_rows or problem.groups != 1 or plan.cube.cores != 24:
-        return plan
+        return
+    plan.retiling = ON_DEVICE
     if tuned := _TUNED.get((product.m, product.k, product.n, product.x2_nz)):
-        base_m, core_n = tuned
-        return plan._replace(
-            retiling=BY_HAND, cube=plan.cube._replace(base_m=base_m, core_n=core_n)
-        )
-    return plan._replace(retiling=ON_DEVICE)
+        plan.retiling = BY_HAND
+        plan.cube.base_m, plan.cube.core_n = tuned
 
 
-def has_short_k(problem: Problem) -> bool:
+def _has_short_k(problem: Problem) -> bool:
     product = problem.product
     return (
         product.n == 2560
@@ -137,45 +127,32 @@ def has_short_k(problem: Problem) -> bool:
     )
 
 
-def _for_short_k(problem: Problem, plan: Plan) -> Plan:
+def _fit_to_short_k(problem: Problem, plan: Plan) -> None:
     """Keep a task's rows of x in L1, and sweep half of N past them."""
     x_steps = ceil_div(problem.product.k, plan.block.k)
-    cube = plan.cube._replace(
-        step_ka=x_steps,
-        step_kb=x_steps // 2,
-        depth_a=2 * x_steps,
-        depth_b=x_steps // 2 * 2,
-        iterate_order=N_FIRST,
-    )
-    return plan._replace(cube=cube, task_n=problem.product.n // 2)
+    set_blocks(plan.cube, plan.block, double_buffered(x_steps, x_steps // 2))
+    plan.cube.iterate_order, plan.task_n = N_FIRST, problem.product.n // 2
 
 
-def _for_int8(problem: Problem, plan: Plan) -> Plan:
-    block = plan.block
+def _fit_to_int8(problem: Problem, plan: Plan) -> None:
+    block, cube = plan.block, plan.cube
     if a2_int8.takes_fixed_axis(problem):
-        return plan._replace(
-            is_fixed_axis=True,
-            extra_workspace=a2_int8.fixed_axis_workspace(problem),
-            passes=a2_int8.plan_passes(problem, block, reserved=0),
-        )
-    cores = a2_int8.evened_cores(problem, block, plan.cube.cores)
-    if cores != plan.cube.cores:
-        plan = plan._replace(cube=plan.cube._replace(cores=cores))
-    if not problem.is_rescaled:
-        return plan
-    return plan._replace(
-        extra_workspace=_SUM_BUFFERS * SUM_BYTES * block.area * cores,
-        task_n=a2_int8.decode_task_width(problem, block),
-        passes=a2_int8.plan_passes(problem, block, a2_int8.scale_bytes(problem, block)),
-    )
+        plan.is_fixed_axis, plan.extra_workspace = True, a2_int8.fixed_axis_workspace(problem)
+        plan.passes = a2_int8.plan_passes(problem, block, reserved=0)
+        return
+    cube.cores = a2_int8.evened_cores(problem, block, cube.cores)
+    if problem.is_rescaled:
+        plan.extra_workspace = _SUM_BUFFERS * SUM_BYTES * block.area * cube.cores
+        plan.task_n = a2_int8.decode_task_width(problem, block)
+        plan.passes = a2_int8.plan_passes(problem, block, a2_int8.scale_bytes(problem, block))
 
 
-def _with_wider_tasks(problem: Problem, plan: Plan) -> Plan:
+def _widen_tasks(problem: Problem, plan: Plan) -> None:
     """Take the widest task with which the expected rows still fill their waves."""
     n, block, cores = problem.product.n, plan.block, plan.cube.cores
     rows = problem.groups * ceil_div(problem.expected_rows, block.m)
     if n < block.n or rows * ceil_div(n, block.n) <= cores:
-        return plan
+        return
 
     def fills_waves(width: int) -> bool:
         tasks = rows * ceil_div(n, width)
@@ -184,15 +161,17 @@ def _with_wider_tasks(problem: Problem, plan: Plan) -> Plan:
     widths = (ceil_div(n, parts) for parts in range(1, cores + 1))
     whole_blocks = (width for width in widths if width == n or width % block.n == 0)
     width = next(filter(fills_waves, whole_blocks), block.n)
-    return plan if width == block.n else plan._replace(task_n=width, cube=_keeping_x(problem, plan))
+    if width != block.n:
+        plan.task_n = width
+        _keep_x(problem, plan)
 
 
-def _keeping_x(problem: Problem, plan: Plan) -> CubeTiling:
+def _keep_x(problem: Problem, plan: Plan) -> None:
     """A wide task uses its rows of x several times, so all of their K stays in L1 if it can."""
     product, block, cube = problem.product, plan.block, plan.cube
     steps, bias_bytes = ceil_div(product.k, block.k), 2 * KIB if problem.has_bias else 0
     room = product.chip.l1_bytes - _STEP_BYTES * block.n * cube.depth_b - bias_bytes
     for rows in (block.m, pad(problem.expected_rows) + FRACTAL):
         if rows <= block.m and _STEP_BYTES * steps * rows < room:
-            return cube._replace(step_ka=steps, depth_a=steps, base_m=rows)
-    return cube
+            cube.step_ka, cube.depth_a, cube.base_m = steps, steps, rows
+            return

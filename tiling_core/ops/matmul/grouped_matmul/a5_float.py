@@ -1,6 +1,6 @@
 """Floats on Ascend950: blocks of 256 x 256, smaller where a group would leave cores idle."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Declined, Launch
 from tiling_core.engines.cube.steps import nested
@@ -55,7 +55,8 @@ _STRUCT = Struct(
 WIRE = Wire(_KEY, [_STRUCT])
 
 
-class _Plan(NamedTuple):
+@dataclass(slots=True)
+class _Plan:
     cube: CubeTiling
     is_spread: bool
     row_cuts: int

@@ -25,7 +25,7 @@ CUBE = Member(TCUBE_TILING, "mmTilingData", "the base block and its buffers", "p
 
 def _known_lengths(figures: Figures) -> Lengths:
     problem: Problem = figures.problem
-    m, k, n = problem.lengths
+    m, k, n = problem.lengths.m, problem.lengths.k, problem.lengths.n
     return Lengths(
         _ON_DEVICE if problem.divides_rows else m, _ON_DEVICE if problem.form == "depth" else k, n
     )

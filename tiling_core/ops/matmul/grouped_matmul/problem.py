@@ -1,7 +1,8 @@
 """One product for each group, as the tilers see it."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
 
 from tiling_core.ops.matmul._product.problem import Product
 
@@ -17,7 +18,8 @@ FLOAT_SCALES = ("float32", "bfloat16")
 Form = Literal["stacked", "listed", "pairs", "depth"]
 
 
-class Lengths(NamedTuple):
+@dataclass(slots=True)
+class Lengths:
     """The M of each x, and the K and N of each weight."""
 
     m: Sequence[int]
@@ -25,53 +27,43 @@ class Lengths(NamedTuple):
     n: Sequence[int]
 
 
-class Problem(NamedTuple):
+@dataclass(slots=True)
+class Problem:
     """`product` has the largest M, N and K of any group; its x2 is the weight.
 
     `scales_columns` says that `scale` has more than one number a group. `expected_rows` and
-    `workspace_limit` are from tuning_config.
+    `workspace_limit` are from tuning_config. If `is_rescaled`, the int32 sums are scaled on their
+    way out.
     """
 
     product: Product
     form: Form
     groups: int
     lengths: Lengths
-    has_one_y: bool
-    list_type: int
-    group_list: Sequence[int] | None
-    activation: int
-    scale_dtype: str | None
-    scales_columns: bool
-    scales_rows: bool
-    expected_rows: int
-    workspace_limit: int
+    has_one_y: bool = True
+    list_type: int = TOTALS
+    group_list: Sequence[int] | None = None
+    activation: int = 0
+    scale_dtype: str | None = None
+    scales_columns: bool = False
+    scales_rows: bool = False
+    expected_rows: int = 0
+    workspace_limit: int = 0
+    is_int8: bool = field(init=False)
+    is_rescaled: bool = field(init=False)
+    has_bias: bool = field(init=False)
+    divides_rows: bool = field(init=False)
+    has_one_x: bool = field(init=False)
+    has_one_weight: bool = field(init=False)
 
-    @property
-    def is_int8(self) -> bool:
-        return self.product.dtype == "int8"
-
-    @property
-    def is_rescaled(self) -> bool:
-        """Whether the int32 sums are scaled on their way out."""
-        return self.is_int8 and self.product.y_dtype != "int32"
-
-    @property
-    def divides_rows(self) -> bool:
-        return self.form in ("stacked", "listed")
+    def __post_init__(self) -> None:
+        self.is_int8 = self.product.dtype == "int8"
+        self.is_rescaled = self.is_int8 and self.product.y_dtype != "int32"
+        self.has_bias = self.product.bias_dtype is not None
+        self.divides_rows = self.form in ("stacked", "listed")
+        self.has_one_x, self.has_one_weight = len(self.lengths.m) == 1, len(self.lengths.n) == 1
 
     @property
     def group_type(self) -> int:
         """Quirk: pairs count as ungrouped, whatever the attribute says."""
-        return {"depth": BY_DEPTH, "pairs": UNGROUPED}.get(self.form, BY_ROWS)
-
-    @property
-    def has_bias(self) -> bool:
-        return self.product.bias_dtype is not None
-
-    @property
-    def has_one_x(self) -> bool:
-        return len(self.lengths.m) == 1
-
-    @property
-    def has_one_weight(self) -> bool:
-        return len(self.lengths.n) == 1
+        return BY_ROWS if self.divides_rows else BY_DEPTH if self.form == "depth" else UNGROUPED

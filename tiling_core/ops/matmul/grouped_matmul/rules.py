@@ -6,7 +6,6 @@ from itertools import chain, islice
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
-from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import MAX_ERRORS, Fault, refusal
 from tiling_core.model.formats import FRACTAL_NZ
 from tiling_core.model.platforms import A5
@@ -22,12 +21,10 @@ _INT8_INPUTS = ("scale", "per_token_scale")
 
 def check(call: Call) -> tuple[Problem, Inferred]:
     problem = _read_problem(call)
-    faults = [
-        *islice(shapes.matrix_faults(call, problem), MAX_ERRORS),
-        *shapes.group_faults(call, problem),
-    ]
+    faults = [*islice(shapes.matrix_faults(call, problem), MAX_ERRORS)]
+    faults += shapes.group_faults(call, problem)
     # The other inputs' shapes follow from these, so they would only repeat the fault.
-    if not faults:
+    if not faults and (problem.has_bias or problem.is_int8):
         shaped = chain(_bias_faults(call, problem), _scale_faults(call, problem))
         faults += islice(shaped, MAX_ERRORS)
     faults += (*_unused_faults(call, problem), *_attribute_faults(call, problem))
@@ -42,42 +39,25 @@ def _read_problem(call: Call) -> Problem:
     y_dtype, form = forms.read_y_dtype(call), forms.read_form(call)
     lengths, groups = shapes.read_lengths(call, form), shapes.count_groups(call, form)
     expected_rows, _, workspace_limit = (*attrs["tuning_config"][:3], 0, 0, 0)[:3]
-    return Problem(
-        product=_largest_product(call, lengths, y_dtype),
-        form=form,
-        groups=groups,
-        lengths=lengths,
-        has_one_y=forms.has_one_y(call),
-        list_type=attrs["group_list_type"],
-        group_list=group_list.value if group_list else None,
-        activation=attrs["act_type"],
-        scale_dtype=scale.dtype if scale else None,
-        scales_columns=scale is not None and scale.elements > groups,
-        scales_rows="per_token_scale" in call.inputs,
-        expected_rows=expected_rows,
-        workspace_limit=workspace_limit,
-    )
+    problem = Problem(_largest_product(call, lengths, y_dtype), form, groups, lengths)
+    problem.has_one_y, problem.activation = forms.has_one_y(call), attrs["act_type"]
+    problem.list_type = attrs["group_list_type"]
+    problem.group_list = group_list.value if group_list else None
+    if scale:
+        problem.scale_dtype, problem.scales_columns = scale.dtype, scale.elements > groups
+    problem.scales_rows = "per_token_scale" in call.inputs
+    problem.expected_rows, problem.workspace_limit = expected_rows, workspace_limit
+    return problem
 
 
 def _largest_product(call: Call, lengths: Lengths, y_dtype: str) -> Product:
     dtype, bias = call.inputs["x"].dtype, call.inputs.get("bias")
-    return Product(
-        chip=call.platform,
-        m=max(lengths.m),
-        n=max(lengths.n),
-        k=max(lengths.k),
-        x1_transposed=call.attrs["transpose_x"],
-        x2_transposed=call.attrs["transpose_weight"],
-        x1_nz=False,
-        x2_nz=call.inputs["weight"].format == FRACTAL_NZ,
-        dtype=dtype,
-        y_dtype=y_dtype,
-        bias_dtype=bias.dtype if bias else None,
-        element_bytes=BYTES[dtype],
-        y_bytes=BYTES[y_dtype],
-        bias_bytes=BYTES[bias.dtype] if bias else 0,
-        hf32=False,
-    )
+    m, n, k = max(lengths.m), max(lengths.n), max(lengths.k)
+    transposes = call.attrs["transpose_x"], call.attrs["transpose_weight"]
+    bias_dtype = bias.dtype if bias else None
+    product = Product(call.platform, m, n, k, *transposes, dtype, y_dtype, bias_dtype)
+    product.x2_nz = call.inputs["weight"].format == FRACTAL_NZ
+    return product
 
 
 def _y_shapes(problem: Problem) -> list[Shape]:

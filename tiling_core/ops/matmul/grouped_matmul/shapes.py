@@ -39,11 +39,9 @@ def read_lengths(call: Call, form: Form) -> Lengths:
     m_axis, k_axis, n_axis = (1 if form == "depth" else 0), -2, -1
     if is_transposed:
         k_axis, n_axis = n_axis, k_axis
-    return Lengths(
-        m=[x.shape[m_axis] for x in xs],
-        k=[weight.shape[k_axis] for weight in weights],
-        n=[weight.shape[n_axis] for weight in weights],
-    )
+    m = [x.shape[m_axis] for x in xs]
+    k, n = [each.shape[k_axis] for each in weights], [each.shape[n_axis] for each in weights]
+    return Lengths(m, k, n)
 
 
 def count_groups(call: Call, form: Form) -> int:

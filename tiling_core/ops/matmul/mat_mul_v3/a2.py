@@ -57,23 +57,24 @@ _X1_IS_NZ = Declined("x1 is FRACTAL_NZ")
 
 def _check(call: Call) -> tuple[Start, Inferred]:
     product, inferred = problem.check(call)
-    plan = opening = opening_plan(product)
+    opening = opening_plan(product)
+    plan = opening.copy()
     if not product.x1_nz and not a2_resident.why_not_resident_x2(opening):
         # Quirk: where x2 turns out not to fit L1, the changes that were made for it stay.
-        plan = a2_resident.with_all_of_x2(opening)
+        a2_resident.hold_all_of_x2(plan)
     found = search_groups(product, plan.block)
-    groups = found or (one_group if product.x1_nz else fallback_groups)(product, plan.block)
-    return Start(product, opening, plan._replace(groups=groups), found is not None), inferred
+    plan.groups = found or (one_group if product.x1_nz else fallback_groups)(product, plan.block)
+    return Start(product, opening, plan, found is not None), inferred
 
 
 def _closed(choice: Choice) -> Choice:
     is_split = choice.k_split != WHOLE_K
-    plan = close(
+    close(
         choice.matrix,
         keeps_share=is_split or choice.residency == X2_RESIDENT,
         is_plain=not is_split and choice.residency == STREAMED,
     )
-    return choice._replace(matrix=plan)
+    return choice
 
 
 def _sums_bytes(choice: Choice) -> int:
@@ -148,7 +149,7 @@ def _template(
 
 
 def _plain(start: Start) -> Choice:
-    return Choice(start.grouped)
+    return Choice(start.grouped.copy())
 
 
 TILER = Tiler(

@@ -1,6 +1,6 @@
 """What MatMulV3's templates on A2 and A3 start from, and what they give."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.ops.matmul._a2.plan import Plan
 from tiling_core.ops.matmul._a2.wire import Matrix, as_matrix
@@ -11,7 +11,8 @@ WHOLE_K, K_IN_CORE, K_ACROSS_CORES, K_IN_CORE_BY_COLUMNS, K_IN_CORE_UNSTAGED = 0
 DIRECT, REALIGNED, FROM_NZ = 0, 1, 2
 
 
-class Start(NamedTuple):
+@dataclass(slots=True)
+class Start:
     """The opening plan, and the `grouped` one for the templates that keep no input in L1.
 
     Without `fits_l2`, the search for groups failed.
@@ -23,7 +24,8 @@ class Start(NamedTuple):
     fits_l2: bool
 
 
-class Choice(NamedTuple):
+@dataclass(slots=True)
+class Choice:
     """A finished plan, with the kernel that runs it."""
 
     matrix: Plan

@@ -50,9 +50,8 @@ def split_k_across_cores(start: Start) -> Choice | Declined:
         plan = split_plan(plan, KEEP_X2, _long_share(product, m, n), KEPT_SIDE, cores)
     else:
         plan = split_plan(plan, KEEP_X1, KEPT_SIDE, _long_share(product, n, m), cores)
-    plan = plan._replace(
-        x1=_read_once(product, plan.x1, product.x1), x2=_read_once(product, plan.x2, product.x2)
-    )
+    plan.x1 = _read_once(product, plan.x1, product.x1)
+    plan.x2 = _read_once(product, plan.x2, product.x2)
     is_ragged = min(m, n) > SHORT_SIDE and n % FRACTAL != 0
     return Choice(plan, k_split=K_ACROSS_CORES, way_out=FROM_NZ if is_ragged else DIRECT)
 

@@ -1,5 +1,6 @@
 """K split within a core: each core keeps a large tile's partial sums in the workspace."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined
@@ -24,6 +25,7 @@ KEEP_X1 = Loads(3, 3, 9, 6, step_m=3)
 KEEP_X2 = KEEP_X1.mirrored()
 _WIDEST_TILE = 3072
 _POOR_FILL, _GOOD_FILL = f32(0.7), f32(0.85)
+_FIXED = "With K split, the block is fixed at half of L0C, so that it has two buffers there."
 
 
 class _Tiles(NamedTuple):
@@ -36,15 +38,12 @@ def split_plan(plan: Plan, loads: Loads, rows: int, columns: int, cores: int) ->
     """Give a plan in which a core takes one load of K at a time."""
     block = Block(SHORT_SIDE, SHORT_SIDE, plan.product.elements_in(LINE_BYTES))
     # Quirk: the groups still count the earlier blocks.
-    return plan._replace(
-        cores=cores,
-        block=block,
-        origin="With K split, the block is fixed at half of L0C, so that it has two buffers there.",
-        share=Block(rows, columns, loads.x1_steps * block.k),
-        loads=loads,
-        iterate_order=0 if loads == KEEP_X2 else 1,
-        l0c_buffers=2,
-    )
+    plan = plan.copy()
+    plan.origin = _FIXED
+    plan.cores, plan.block, plan.loads = cores, block, loads
+    plan.share = Block(rows, columns, loads.x1_steps * block.k)
+    plan.iterate_order, plan.l0c_buffers = 0 if loads is KEEP_X2 else 1, 2
+    return plan
 
 
 def split_k_in_core(start: Start) -> Choice | Declined:
@@ -63,20 +62,21 @@ def split_k_in_core(start: Start) -> Choice | Declined:
         loads, tiles = KEEP_X2, tiles._replace(cores=product.cores)
     plan = split_plan(plan, loads, *tiles)
     if is_high:
-        plan = plan._replace(groups=plan.groups._replace(is_row_by_row=True))
+        plan.groups = replace(plan.groups, is_row_by_row=True)
     if (is_thin or is_high) and not plan.converts:
         return Choice(plan, k_split=K_IN_CORE_BY_COLUMNS)
     if not is_wide and _can_load_unstaged(plan):
-        return Choice(plan._replace(keeps_library_sizes=False), k_split=K_IN_CORE_UNSTAGED)
+        plan.keeps_library_sizes = False
+        return Choice(plan, k_split=K_IN_CORE_UNSTAGED)
     return Choice(plan, k_split=K_IN_CORE)
 
 
 def _is_strip(product: Product, short: int) -> bool:
     """Whether y is a long strip, `short` across, whose sums fit L2."""
-    long = max(product.m, product.n)
-    if not (product.k == 1536 and short == KEPT_SIDE and long >= 49152 and long % SHORT_SIDE == 0):
+    if product.k != 1536 or short != KEPT_SIDE:
         return False
-    return short * long <= int(0.65 * product.chip.l2_bytes) // SUM_BYTES
+    long, room = max(product.m, product.n), int(0.65 * product.chip.l2_bytes) // SUM_BYTES
+    return long >= 49152 and long % SHORT_SIDE == 0 and short * long <= room
 
 
 def _is_thin(product: Product) -> bool:
@@ -144,7 +144,8 @@ def _snap(pieces: int, cores: int) -> int:
     """Move a number of pieces to one that goes evenly with the cores."""
     # Quirk: any part but those of 24 and 32 cores is taken to have 20.
     assumed = cores if cores in (24, 32) else 20
-    pieces = next((each for each in range(pieces, assumed + 1) if assumed % each == 0), pieces)
+    while pieces < assumed and assumed % pieces:
+        pieces += 1
     if pieces <= cores:
         return pieces
     return pieces - pieces % cores if pieces % cores <= cores // 2 else round_up(pieces, cores)

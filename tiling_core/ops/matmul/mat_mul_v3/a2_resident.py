@@ -2,8 +2,8 @@
 
 from tiling_core.declare.template import Declined
 from tiling_core.model.arith import ceil_div, round_down, round_up
-from tiling_core.ops.matmul._a2.conversion import FAST_ROW_BYTES
-from tiling_core.ops.matmul._a2.plan import FULL_AREA, LONG_SIDE, SHORT_SIDE, Groups, Input, Plan
+from tiling_core.ops.matmul._a2.conversion import AS_IT_LIES, FAST_ROW_BYTES
+from tiling_core.ops.matmul._a2.plan import FULL_AREA, LONG_SIDE, SHORT_SIDE, Groups, Plan
 from tiling_core.ops.matmul._product.buffers import (
     X1_RESIDENT,
     X2_RESIDENT,
@@ -28,7 +28,7 @@ _HALF_X2_SIDE, _HALF_X2_STRIPS = 512, 12
 
 
 def narrow_output(start: Start) -> Choice | Declined:
-    product, plan = start.product, start.opening
+    product = start.product
     if reason := _why_not_narrow(product):
         return Declined(reason)
     width = pad(product.n)
@@ -38,14 +38,12 @@ def narrow_output(start: Start) -> Choice | Declined:
     steps = ceil_div(product.k, block.k)
     room = product.elements_in(product.chip.l1_bytes) - steps * width * block.k
     fitting = min(room // (height * block.k), steps)
-    plan = plan._replace(
-        block=block,
-        origin="All of x2 stays in L1, so a block spans N, with the rows that L0C and UB allow.",
-        share=Block(height, width, product.k),
-        loads=Loads(4, steps, 8, steps) if fitting >= 8 else Loads(fitting, steps, fitting, steps),
-        x1=Input() if product.y_bytes == 2 else plan.x1,
-        x2=Input(),
-    )
+    plan = start.opening.copy()
+    plan.origin = "All of x2 stays in L1, so a block spans N, with the rows that L0C and UB allow."
+    plan.block, plan.share = block, Block(height, width, product.k)
+    x1_steps, x1_depth = (4, 8) if fitting >= 8 else (fitting, fitting)
+    plan.loads = Loads(x1_steps, steps, x1_depth, steps)
+    plan.x1, plan.x2 = AS_IT_LIES if product.y_bytes == 2 else plan.x1, AS_IT_LIES
     is_x1_plain = not plan.x1.is_converted and not product.x1_transposed
     stays_nz = not product.is_half and product.k % 8 == 0 and product.n <= 192 and is_x1_plain
     return Choice(plan, X2_RESIDENT, way_out=FROM_NZ if stays_nz else REALIGNED)
@@ -80,14 +78,10 @@ def resident_x1(start: Start) -> Choice | Declined:
         return Declined(f"K is {k}, not a multiple of 128 from 4096 to 7552")
     block = Block(FRACTAL, FRACTAL, 256)
     steps = ceil_div(k, block.k)
-    plan = start.opening._replace(
-        block=block,
-        origin="All of x1 stays in L1, and each core takes 16 columns of x2.",
-        share=Block(m, FRACTAL, k),
-        loads=Loads(steps, 1, steps, 2),
-        groups=Groups(1, 1, 1, ceil_div(n, FRACTAL), is_row_by_row=True),
-        l0c_buffers=2,
-    )
+    plan = start.opening.copy()
+    plan.origin = "All of x1 stays in L1, and each core takes 16 columns of x2."
+    plan.block, plan.share, plan.loads = block, Block(m, FRACTAL, k), Loads(steps, 1, steps, 2)
+    plan.groups, plan.l0c_buffers = Groups(1, 1, 1, ceil_div(n, FRACTAL), is_row_by_row=True), 2
     return Choice(plan, X1_RESIDENT)
 
 
@@ -95,11 +89,12 @@ def resident_x2(start: Start) -> Choice | Declined:
     product = start.product
     if reason := why_not_resident_x2(start.opening):
         return Declined(reason)
-    plan = with_all_of_x2(start.opening)
+    plan = start.opening.copy()
+    hold_all_of_x2(plan)
 
     def fits(height: int) -> bool:
         bias_bytes = plan.block.n * product.element_bytes if product.bias_bytes else 0
-        needed = loaded_bytes(product, plan.block._replace(m=height), plan.loads) + bias_bytes
+        needed = loaded_bytes(product, plan.block.with_m(height), plan.loads) + bias_bytes
         return needed <= product.chip.l1_bytes
 
     if not fits(FRACTAL):
@@ -107,21 +102,17 @@ def resident_x2(start: Start) -> Choice | Declined:
     height = plan.block.m
     while not fits(height):
         height //= 2
-    block = plan.block._replace(m=height)
-    plan = plan._replace(
-        block=block,
-        origin="All of x2 stays in L1, and a block's rows are halved until they fit beside it.",
-        share=Block(2 * height, product.n, product.k),
-        groups=Groups(1, 1, ceil_div(product.m, 2 * height), 1, is_row_by_row=True),
-        l0c_buffers=l0c_buffers_for(product, block),
-    )
+    plan.origin = "All of x2 stays in L1, and a block's rows are halved until they fit beside it."
+    plan.block, plan.share = plan.block.with_m(height), Block(2 * height, product.n, product.k)
+    plan.groups = Groups(1, 1, ceil_div(product.m, 2 * height), 1, is_row_by_row=True)
+    plan.l0c_buffers = l0c_buffers_for(product, plan.block)
     return Choice(plan, X2_RESIDENT)
 
 
 def why_not_resident_x2(plan: Plan) -> str:
     product = plan.product
     m, n, k = product.m, product.n, product.k
-    if m <= 16 * max(k, n) or k > _LONGEST_RESIDENT_K:
+    if k > _LONGEST_RESIDENT_K or m <= 16 * max(k, n):
         return f"it needs K up to {_LONGEST_RESIDENT_K}, and M above 16 times both N and K"
     has_fast_k = not product.x2_transposed or k * product.element_bytes in FAST_ROW_BYTES
     # Quirk: N is looked up in elements, in a table of bytes.
@@ -135,13 +126,12 @@ def why_not_resident_x2(plan: Plan) -> str:
     return "the rows of x2 are not of a length that loads into L1 at full speed"
 
 
-def with_all_of_x2(plan: Plan) -> Plan:
+def hold_all_of_x2(plan: Plan) -> None:
     product, block = plan.product, plan.block
     grain = FRACTAL if product.x2_transposed else product.fractal_width
-    block = block._replace(n=round_up(min(product.n, block.n), grain))
+    block = block.with_n(round_up(min(product.n, block.n), grain))
     across, steps = ceil_div(product.n, block.n), ceil_div(product.k, block.k)
-    loads = Loads(steps, steps, 2 * steps, across * steps, step_n=across)
-    return plan._replace(block=block, loads=loads)
+    plan.block, plan.loads = block, Loads(steps, steps, 2 * steps, across * steps, step_n=across)
 
 
 def resident_half_x2(start: Start) -> Choice | Declined:
@@ -155,11 +145,9 @@ def resident_half_x2(start: Start) -> Choice | Declined:
     block = Block(SHORT_SIDE, LONG_SIDE, start.opening.block.k)
     steps = ceil_div(product.k, block.k)
     strip = round_up(ceil_div(m, _HALF_X2_STRIPS), SHORT_SIDE)
-    plan = start.opening._replace(
-        block=block,
-        origin="Each core keeps half of x2 in L1 and takes one strip of rows, in full blocks.",
-        share=Block(strip, LONG_SIDE, product.k),
-        loads=Loads(steps, steps, 2 * steps, steps),
-        groups=Groups(1, 1, ceil_div(m, strip), 1, is_row_by_row=True),
-    )
+    plan = start.opening.copy()
+    plan.origin = "Each core keeps half of x2 in L1 and takes one strip of rows, in full blocks."
+    plan.block, plan.share = block, Block(strip, LONG_SIDE, product.k)
+    plan.loads = Loads(steps, steps, 2 * steps, steps)
+    plan.groups = Groups(1, 1, ceil_div(m, strip), 1, is_row_by_row=True)
     return Choice(plan, X2_RESIDENT)

@@ -75,7 +75,9 @@ def _plan_last_wave(product: Product, _: Platform) -> Plan | Declined:
         )
     slice_k = round_up(ceil_div(product.k, cores // tail), _slice_grain(product))
     plan = stream_k.sliced_plan(product, FULL_SIDE, FULL_SIDE, slice_k)
-    return plan._replace(loads=double_buffered(3, 3)) if product.bias_bytes else plan
+    if product.bias_bytes:
+        plan.loads = double_buffered(3, 3)
+    return plan
 
 
 def _launch_stream_k(product: Product, plan: Plan) -> Launch:
@@ -88,9 +90,8 @@ def _launch_stream_k(product: Product, plan: Plan) -> Launch:
 def _plan_general(product: Product, _: Platform) -> Plan:
     plan = search_block(product, cuts_tail=True)
     down, across = ceil_div(product.m, plan.block.m), ceil_div(product.n, plan.block.n)
-    plan = plan._replace(
-        tail_cuts=_tail_cuts(product, plan, down * across), way_out=_way_out(product, down * across)
-    )
+    plan.tail_cuts = _tail_cuts(product, plan, down * across)
+    plan.way_out = _way_out(product, down * across)
     if not (plan.score and plan.score.is_starved):
         return plan
     x1_bytes = residency.resident_bytes(product, product.m) + 2 * product.bias_bytes * plan.block.n

@@ -22,11 +22,8 @@ def check(call: Call) -> tuple[Product, Inferred]:
         raise refusal(*(shape_fault(each, rule) for each in (x1, x2) if len(each.shape) != 2))
     mode, transposes = attrs["opImplMode"], (attrs["transpose_x1"], attrs["transpose_x2"])
     product = rules.read_product(call, x1.shape, transposes, hf32=mode == _HF32)
-    if mode == _GROUPED_SUMS or attrs["offset_x"] == rules.NO_TENSOR_API:
-        product = product._replace(
-            grouped_sums=mode == _GROUPED_SUMS and not product.is_half,
-            avoids_tensor_api=attrs["offset_x"] == rules.NO_TENSOR_API,
-        )
+    product.grouped_sums = mode == _GROUPED_SUMS and not product.is_half
+    product.avoids_tensor_api = attrs["offset_x"] == rules.NO_TENSOR_API
     rules.check_inferred_dtype(call, product)
     empty_k = call.platform.arch != rules.A2_ARCH
     faults = rules.length_faults(call, product, "transpose_x2", empty_k=empty_k)

@@ -54,7 +54,7 @@ def make_plan(problem: Problem) -> Plan:
     cores = min(blocks * cuts.rows * cuts.columns, product.cores)
     # Quirk: the blocks are not counted again.
     if keeps_x1 and height != block.m:
-        block, bottom = block._replace(m=height), Edge()
+        block, bottom = block.with_m(height), Edge()
     loads = _resident_loads(product, block) if keeps_x1 else _streamed_loads(problem, block)
     return Plan(block, is_spread, bottom, right, keeps_x1, cuts, cores, loads)
 

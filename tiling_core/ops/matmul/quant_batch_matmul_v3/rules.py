@@ -39,7 +39,8 @@ def check(call: Call) -> tuple[Problem, Inferred]:
     batch = _batch(call)
     rank = max(len(call.inputs[name].shape) for name in ("x1", "x2"))
     y_shape = (*batch.y_axes, product.m, product.n)[-rank:]
-    problem = _problem(call, product._replace(batch=batch))
+    product.batch = batch
+    problem = _problem(call, product)
     if faults := [*_scale_faults(call, problem), *_bias_faults(call, problem, y_shape)]:
         raise refusal(*faults)
     _check_sizes_covered(call, problem.product, y_shape)
@@ -130,7 +131,8 @@ def _matrix_faults(call: Call, product: Product) -> Iterator[Fault]:
 def _batch(call: Call) -> Batch:
     batch, bias = broadcast_batch(call), call.inputs.get("bias")
     has_own_biases = bias is not None and len(bias.shape) == 3 and batch.y > 1
-    return batch._replace(has_own_biases=True) if has_own_biases else batch
+    batch.has_own_biases = has_own_biases
+    return batch
 
 
 def _problem(call: Call, product: Product) -> Problem:
@@ -197,5 +199,5 @@ def _folded(call: Call, problem: Problem) -> Problem:
         return problem
     if product.x1_transposed or problem.scales_rows or (bias and len(bias.shape) == 3):
         return problem
-    folded = product._replace(m=matrices * product.m, batch=Batch(folded=matrices))
-    return problem._replace(product=folded)
+    product.m, product.batch = matrices * product.m, Batch(folded=matrices)
+    return problem

@@ -1,6 +1,6 @@
 """TransposeBatchMatMul on A2 and A3."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Launch
@@ -12,7 +12,7 @@ from tiling_core.ops.matmul._a2 import explain
 from tiling_core.ops.matmul._a2.closing import TUNED_TILING_EXISTS, single_matrix_plan
 from tiling_core.ops.matmul._a2.conversion import LONGEST_ROW
 from tiling_core.ops.matmul._a2.plan import FAMILIES, Plan
-from tiling_core.ops.matmul._a2.retune import retune, with_batch_loads
+from tiling_core.ops.matmul._a2.retune import retune, set_batch_loads
 from tiling_core.ops.matmul._a2.wire import BATCH, MATRIX, BatchWalk, Matrix
 from tiling_core.ops.matmul._product.account import dealt_blocks
 from tiling_core.ops.matmul._product.buffers import L1_BYTES, block_count
@@ -46,7 +46,8 @@ _STRUCT = Struct(
 )
 
 
-class _Choice(NamedTuple):
+@dataclass(slots=True)
+class _Choice:
     matrix: Plan
     wired: Matrix
     walk: BatchWalk
@@ -75,10 +76,12 @@ def _check_general(problem: Problem) -> None:
 def _plan(problem: Problem, _: Platform) -> _Choice:
     _check_general(problem)
     product, count = problem.product, problem.product.batch.y
-    plan = retune(single_matrix_plan(product, _NEARBY), _WIDEST_TRANSPOSED)
+    plan = single_matrix_plan(product, _NEARBY)
+    retune(plan, _WIDEST_TRANSPOSED)
     if count * block_count(product, plan.block.m, plan.block.n) < product.cores:
         block = respread(product, plan.block)
-        plan = plan if block == plan.block else plan._replace(block=block, origin=_RESPREAD)
+        if block != plan.block:
+            plan.block, plan.origin = block, _RESPREAD
     if plan.block.k == 0:
         message = (
             f"with a transposed float32 x2 and N of {product.n}, CANN picks a block {plan.block.n} "
@@ -86,8 +89,8 @@ def _plan(problem: Problem, _: Platform) -> _Choice:
         )
         raise refuse("/inputs/x2/shape", message)
     scale_bytes = _SCALE_BYTES * count * product.n if product.has_scale else 0
-    plan = with_batch_loads(plan, L1_BYTES - scale_bytes)
-    plan = plan._replace(groups=plan.groups._replace(down=1, across=1))
+    set_batch_loads(plan, L1_BYTES - scale_bytes)
+    plan.groups = plan.groups.only_first()
     x1_order = _ROWS_FIRST if problem.has_rows_first else _IN_ORDER
     x2_order = _TRANSPOSED if product.x2_transposed else _IN_ORDER
     return _Choice(plan, Matrix(plan, x1_order, x2_order), BatchWalk(count))

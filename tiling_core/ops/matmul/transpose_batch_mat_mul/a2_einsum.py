@@ -1,7 +1,8 @@
 """The einsum template of A2 and A3, which has a kernel and a search of its own."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cache
 
 from tiling_core.declare.grid import Grid
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
@@ -12,7 +13,7 @@ from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.matmul._a2.conversion import LONGEST_ROW
 from tiling_core.ops.matmul._a2.plan import FULL_AREA
-from tiling_core.ops.matmul._product.buffers import L1_BYTES, SUM_BYTES, Block, block_count
+from tiling_core.ops.matmul._product.buffers import L1_BYTES, SUM_BYTES, Block
 from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
 from tiling_core.ops.matmul._product.words import describe_product, show_bytes
 from tiling_core.ops.matmul.transpose_batch_mat_mul.a2_key import KEY, X1_ROWS_FIRST
@@ -49,7 +50,8 @@ STRUCT = Struct(
 )
 
 
-class _Plan(NamedTuple):
+@dataclass(slots=True)
+class _Plan:
     key: Key
     cores: int
     block: Block
@@ -79,8 +81,8 @@ def _plan(problem: Problem, _: Platform) -> _Plan | Declined:
     height, width = _widened(product, *sides)
     most_k = product.elements_in(L1_BYTES // 2) // (height + width)
     k = round_down(most_k, 512) or round_down(most_k, 256) or round_down(most_k, FRACTAL)
-    block, blocks = Block(height, width, k), Blocks(product.m, product.n, height, width)
-    blocks = blocks._replace(matrices=product.batch.y)
+    block = Block(height, width, k)
+    blocks = Blocks(product.m, product.n, height, width, product.batch.y)
     cores = min(blocks.total, product.cores)
     key = KEY.pack(0, 1, X1_ROWS_FIRST, int(product.x2_transposed))
     return _Plan(key, cores, block, blocks, ceil_div(product.k, k), *_sweep(product, block, cores))
@@ -102,18 +104,22 @@ def _powers_up_to(most: int) -> list[int]:
 
 def _cost(product: Product, height: int, width: int) -> float:
     """Score a block by its traffic. Quirk: an input that overfills L2 counts as the faster one."""
-    across = ceil_div(product.n, width)
-    busy = min(product.batch.y * block_count(product, height, width), product.cores)
-    wave = (
-        (height, product.cores * width) if busy < across else (busy // across * height, product.n)
-    )
-    x1_speed, x2_speed = (
-        _L2_SPEEDUP
-        if f32(length * product.k * product.element_bytes) > product.chip.l2_bytes
-        else 1
-        for length in wave
-    )
-    return f32(f32(1 / (x1_speed * width)) + f32(1 / (x2_speed * height)))
+    across, cores = ceil_div(product.n, width), product.cores
+    busy = min(product.batch.y * ceil_div(product.m, height) * across, cores)
+    rows, columns = busy // across * height, product.n
+    if busy < across:
+        rows, columns = height, cores * width
+    return _traffic(_speed(product, rows) * width, _speed(product, columns) * height)
+
+
+def _speed(product: Product, length: int) -> int:
+    size, l2_bytes = length * product.k * product.element_bytes, product.chip.l2_bytes
+    return _L2_SPEEDUP if size > l2_bytes // 2 and f32(size) > l2_bytes else 1
+
+
+@cache
+def _traffic(x1_reuse: int, x2_reuse: int) -> float:
+    return f32(f32(1 / x1_reuse) + f32(1 / x2_reuse))
 
 
 def _widened(product: Product, height: int, width: int) -> tuple[int, int]:
@@ -131,13 +137,18 @@ def _sweep(product: Product, block: Block, cores: int) -> tuple[int, bool]:
     best, least, is_by_columns = 1, product.k * (product.m + product.n), False
     for band in range(1, cores + 1):
         length = ceil_div(cores, band)
-        is_by_columns = f32(band * block.n + product.m) < f32(length * block.m + product.n)
+        is_by_columns = _is_less(band * block.n + product.m, length * block.m + product.n)
         across, along = (block.n, block.m) if is_by_columns else (block.m, block.n)
         reads = band * across + length * along
         if reads < least or (reads == least and is_by_columns):
             best, least = band, reads
     # Quirk: the direction is that of the last band tried, not of the best.
     return best, is_by_columns
+
+
+def _is_less(one: int, other: int) -> bool:
+    """Compare in binary32, which is exact up to 2^24."""
+    return one < other and (other <= 2**24 or f32(one) < f32(other))
 
 
 def _launch(problem: Problem, plan: _Plan) -> Launch:

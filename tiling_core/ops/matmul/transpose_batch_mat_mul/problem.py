@@ -1,7 +1,7 @@
 """TransposeBatchMatMul's rules on every chip, and the respreading that both tilers use."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from tiling_core.declare import scope
 from tiling_core.declare.call import Call, Inferred
@@ -26,7 +26,8 @@ _PERMUTATIONS = {
 }
 
 
-class Problem(NamedTuple):
+@dataclass(slots=True)
+class Problem:
     """With `has_rows_first`, x1 is [M, B, K]. y's batch is cut into `batch_pieces`."""
 
     product: Product
@@ -39,15 +40,15 @@ def check(call: Call) -> tuple[Problem, Inferred]:
     _check_layouts(call)
     x1, attrs = call.inputs["x1"], call.attrs
     has_rows_first, has_scale = attrs["perm_x1"] == _ROWS_FIRST, "scale" in call.inputs
-    count, m, k = (x1.shape[axis] for axis in attrs["perm_x1"])
+    count, m, k = x1.shape
+    if has_rows_first:
+        count, m = m, count
     y_dtype, transposes = "int8" if has_scale else x1.dtype, (False, attrs["perm_x2"] != _IN_ORDER)
     product = rules.read_product(
         call, (m, k), transposes, hf32=attrs["enable_hf32"], y_dtype=y_dtype
     )
     axes = (1, 1, 1, count)
-    product = product._replace(
-        batch=Batch(count, count, count, axes, axes, axes), has_scale=has_scale
-    )
+    product.batch, product.has_scale = Batch(count, count, count, axes, axes, axes), has_scale
     _check_scope(call, product)
     faults = rules.length_faults(call, product, "perm_x2") + _batch_faults(call, count)
     if faults := faults + _scale_faults(call, product) + _bias_faults(call, product):
@@ -57,8 +58,9 @@ def check(call: Call) -> tuple[Problem, Inferred]:
         what = f"y is given as {product.y_dtype}, but is int8 exactly where there is a scale"
         raise scope.unbuilt("/outputs/y/dtype", what)
     problem = Problem(product, has_rows_first, attrs["batch_split_factor"])
-    rules.check_covered(call, product, _y_shape(problem))
-    return problem, {"y": (_y_shape(problem), y_dtype)}
+    y_shape = _y_shape(problem)
+    rules.check_covered(call, product, y_shape)
+    return problem, {"y": (y_shape, y_dtype)}
 
 
 def _check_layouts(call: Call) -> None:
