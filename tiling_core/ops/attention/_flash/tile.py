@@ -1,13 +1,16 @@
 """The tile of query rows by KV tokens."""
 
+import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from tiling_core.model.hazards import Hazard
 from tiling_core.ops.attention._flash.attrs import WINDOW
 
 
-class Tile(NamedTuple):
+@dataclass(frozen=True, slots=True, eq=False)
+class Tile:
     """Query rows for one vector core, by KV tokens."""
 
     name: str
@@ -42,6 +45,6 @@ def choose_tile(head_size: int, longest_q: int, longest_kv: int, reach: float) -
 
 def kernel_tile(head_size: int, attrs: Mapping[str, Any]) -> tuple[Tile, str]:
     # Quirk: -1 is taken literally, so an unlimited left window is a short reach.
-    window = attrs["win_left"] + min(attrs["win_right"], 0)
-    reach = window if attrs["mask_mode"] == WINDOW else float("inf")
+    is_window = attrs["mask_mode"] == WINDOW
+    reach = attrs["win_left"] + min(attrs["win_right"], 0) if is_window else math.inf
     return choose_tile(head_size, attrs["max_seqlen_q"], attrs["max_seqlen_kv"], reach)

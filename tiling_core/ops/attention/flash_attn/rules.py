@@ -7,7 +7,7 @@ from tiling_core.engines.named_axes import Expected, Layout, Relation, Sizes, co
 from tiling_core.model.arith import unsigned
 from tiling_core.model.errors import Fault
 from tiling_core.model.hazards import VALUE_WRAPPED
-from tiling_core.model.tensors import Shape, Tensor, show_shape
+from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import listed
 from tiling_core.ops.attention._flash.attrs import (
     HEAD_SIZES,
@@ -26,23 +26,20 @@ _Q_LIMITS = dict.fromkeys(("N", "S", "T"), _BELOW_2_32)
 _K_LIMITS = {"N": _BELOW_2_32, "T": _BELOW_2_32, "Bn": Expected(2**31, "", Relation.LESS)}
 _HEAD_SIZE_AXES = ("D", "D0", "D1")
 _NZ_BLOCK = 16
+_MASK_SHAPE = (MASK_SIDE, MASK_SIDE)
 _PAGE_SIZES = range(16, 1025, 16)
 
 
-def check_presence(
-    call: Call, name: str, wanted: bool, because: str, shape: Shape | str = "", dtype: str = "int32"
-) -> bool:
-    """Check that an input is there exactly when wanted; give whether it is there to be read."""
-    present = name in call.inputs
-    if present != wanted and (pointer := f"/inputs/{name}") not in call.unread:
-        if present:
-            message = f"{name} is given, but must be left out {because}"
-        else:
-            dims = shape if isinstance(shape, str) else show_shape(shape)
-            tensor = f'{{"shape": {dims}, "dtype": "{dtype}"}}'
-            message = f'{name} is needed {because}; add "{name}": {tensor}'
-        call.faults.append(Fault(pointer, message))
-    return present and wanted
+def _reject_presence(call: Call, name: str, because: str, shape: str, dtype: str = "int32") -> None:
+    """Refuse an input that is given and not wanted, or the other way round."""
+    if (pointer := f"/inputs/{name}") in call.unread:
+        return
+    if name in call.inputs:
+        message = f"{name} is given, but must be left out {because}"
+    else:
+        tensor = f'{{"shape": {shape}, "dtype": "{dtype}"}}'
+        message = f'{name} is needed {because}; add "{name}": {tensor}'
+    call.faults.append(Fault(pointer, message))
 
 
 def _reject(call: Call, sizes: Sizes, faults: Mapping[str, Fault]) -> None:
@@ -54,7 +51,7 @@ def _reject(call: Call, sizes: Sizes, faults: Mapping[str, Fault]) -> None:
 
 def check_q(call: Call, parsed: Parsed) -> None:
     q, layout = parsed.q, parsed.layout_q
-    if q.get("D", HEAD_SIZES[0]) not in HEAD_SIZES:
+    if "D" in q and q["D"] not in HEAD_SIZES:
         message = f"q: the head size D is {q['D']}, but must be {listed(HEAD_SIZES)}"
         _reject(call, q, {"D": Fault("/inputs/q/shape", message, HEAD_SIZES)})
     if q and layout and max(call.inputs["q"].shape) >> 32:
@@ -68,9 +65,9 @@ def check_k(call: Call, parsed: Parsed) -> None:
     tensor = call.inputs["k"]
     expected = {**_K_LIMITS} if max(tensor.shape) >> 31 else {}
     for axis in ("B", "D"):
-        if axis in q and k.get(axis, q[axis]) != q[axis]:
+        if axis in q and axis in k and k[axis] != q[axis]:
             expected[axis] = Expected(q[axis], "q")
-    if k.get("D0", _NZ_BLOCK) != _NZ_BLOCK:
+    if "D0" in k and k["D0"] != _NZ_BLOCK:
         expected.pop("D", None)
         expected["D0"] = Expected(_NZ_BLOCK)
     if expected:
@@ -79,7 +76,7 @@ def check_k(call: Call, parsed: Parsed) -> None:
         message = f"k has {k['N']} heads, which does not divide the {q['N']} heads of q"
         close = listed(nearest_divisors(q["N"], k["N"]))
         _reject(call, k, {"N": Fault("/inputs/k/shape", f"{message} (try {close})")})
-    if k.get("Bs", _PAGE_SIZES[0]) not in _PAGE_SIZES:
+    if "Bs" in k and k["Bs"] not in _PAGE_SIZES:
         page = min(_PAGE_SIZES, key=lambda size: abs(size - k["Bs"]))
         message = f"k: the page size Bs is {k['Bs']}, but must be a multiple of 16 from 16 to 1024"
         _reject(call, k, {"Bs": Fault("/inputs/k/shape", f"{message} (try {page})")})
@@ -111,20 +108,23 @@ def _check_like(
 
 
 def check_lengths(call: Call, parsed: Parsed) -> None:
-    batch = parsed.batch
-    for name, attr, layout in (
-        ("cu_seqlens_q", "layout_q", parsed.layout_q),
-        ("cu_seqlens_kv", "layout_kv", parsed.layout_kv),
-    ):
-        if layout and (layout.name == "TND" or name in call.inputs):
-            shape, because = (batch + 1,) if batch else "[B + 1]", f"with {attr} {layout.name}"
-            if check_presence(call, name, layout.name == "TND", because, shape):
-                _check_length_tensor(call, parsed, name, 1)
+    _check_totals(call, parsed, "cu_seqlens_q", "layout_q", parsed.layout_q)
+    _check_totals(call, parsed, "cu_seqlens_kv", "layout_kv", parsed.layout_kv)
     for name in ("seqused_q", "seqused_kv"):
         if name in call.inputs:
             _check_length_tensor(call, parsed, name, 0)
     check_at_least(call, "max_seqlen_q", -1, "unknown")
     check_at_least(call, "max_seqlen_kv", -1, "unknown")
+
+
+def _check_totals(call: Call, parsed: Parsed, name: str, attr: str, layout: Layout | None) -> None:
+    if layout is None:
+        return
+    if (name in call.inputs) != (layout.name == "TND"):
+        shape = f"[{parsed.batch + 1}]" if parsed.batch else "[B + 1]"
+        _reject_presence(call, name, f"with {attr} {layout.name}", shape)
+    elif name in call.inputs:
+        _check_length_tensor(call, parsed, name, 1)
 
 
 def _check_length_tensor(call: Call, parsed: Parsed, name: str, extra: int) -> None:
@@ -143,33 +143,29 @@ def _check_length_tensor(call: Call, parsed: Parsed, name: str, extra: int) -> N
 
 
 def check_paging(call: Call, parsed: Parsed) -> None:
-    layout, batch = parsed.layout_kv, parsed.batch
+    layout, batch, table = parsed.layout_kv, parsed.batch, call.inputs.get("block_table")
     paged = layout is not None and layout.name in PAGED_LAYOUTS
-    if not (paged or "block_table" in call.inputs):
-        return
-    because = f"with layout_kv {layout and layout.name}"
-    if not layout or check_presence(
-        call, "block_table", paged, because, f"[{batch or 'B'}, pages]"
-    ):
-        table = call.inputs["block_table"]
-        if len(table.shape) != 2 or table.shape[0] != batch or table.shape[1] < 1:
-            expected = {"B": Expected(batch, parsed.batch_source)} if batch else {}
-            expected["pages"] = Expected(1, "", Relation.GREATER_EQUAL)
-            call.faults += compare(table, _BLOCK_TABLE, expected).values()
-    if paged:
-        check_presence(call, "seqused_kv", True, because, (batch,) if batch else "[B]")
+    if layout and paged != (table is not None):
+        shape = f"[{batch or 'B'}, pages]"
+        _reject_presence(call, "block_table", f"with layout_kv {layout.name}", shape)
+    elif table and (len(table.shape) != 2 or table.shape[0] != batch or table.shape[1] < 1):
+        expected = {"B": Expected(batch, parsed.batch_source)} if batch else {}
+        expected["pages"] = Expected(1, "", Relation.GREATER_EQUAL)
+        call.faults += compare(table, _BLOCK_TABLE, expected).values()
+    if layout and paged and "seqused_kv" not in call.inputs:
+        shape = f"[{batch or 'B'}]"
+        _reject_presence(call, "seqused_kv", f"with layout_kv {layout.name}", shape)
 
 
 def check_mask(call: Call, _: Parsed) -> None:
-    mode, square = call.attrs.get("mask_mode"), (MASK_SIDE, MASK_SIDE)
-    if mode is None:
-        readable = "attn_mask" in call.inputs
-    else:
-        because = f"with mask_mode {mode}"
-        readable = check_presence(call, "attn_mask", mode != NO_MASK, because, square, "int8")
-    if readable and (shape := call.inputs["attn_mask"].shape) != square:
+    mode, mask = call.attrs.get("mask_mode"), call.inputs.get("attn_mask")
+    if mode is not None and (mode == NO_MASK) != (mask is None):
+        _reject_presence(
+            call, "attn_mask", f"with mask_mode {mode}", show_shape(_MASK_SHAPE), "int8"
+        )
+    elif mask and mask.shape != _MASK_SHAPE:
         message = (
-            f"attn_mask is {show_shape(shape)}, but must be {show_shape(square)} whatever the "
+            f"attn_mask is {show_shape(mask.shape)}, but must be {[*_MASK_SHAPE]} whatever the "
             "sequence lengths: the kernel cuts every block's mask out of that one triangle"
         )
         call.faults.append(Fault("/inputs/attn_mask/shape", message))

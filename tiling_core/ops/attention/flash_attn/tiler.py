@@ -1,7 +1,8 @@
 """FlashAttn on architecture 3510: the tile, the key and the workspace. It divides no work."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from tiling_core.model.arith import MIB, unsigned
 from tiling_core.model.platforms import Platform
@@ -9,7 +10,8 @@ from tiling_core.ops.attention._flash.attrs import CAUSAL, NO_MASK, PAGED_LAYOUT
 from tiling_core.ops.attention._flash.tile import Tile, kernel_tile
 
 
-class Attention(NamedTuple):
+@dataclass(slots=True)
+class Attention:
     """For TND, `query_length` and `kv_length` are the tokens of all sequences.
 
     With a paged cache, `kv_length` is what a sequence's pages could hold.
@@ -53,7 +55,8 @@ class Attention(NamedTuple):
         return 0 <= reach < overhang
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """`why` says what chose the tile. The float counts are as upstream has them before wrapping."""
 
     platform: Platform
@@ -64,16 +67,12 @@ class Plan(NamedTuple):
     maxima_floats: int
     staging_bytes: int
     paging_bytes: int
-
-    @property
-    def merge_floats(self) -> int:
-        return unsigned(self.partial_floats, 32) + 2 * unsigned(self.maxima_floats, 32)
+    merge_floats: int
 
     @property
     def workspace(self) -> int:
-        return (
-            16 * MIB + self.staging_bytes + self.paging_bytes + 4 * unsigned(self.merge_floats, 32)
-        )
+        merge_bytes = 4 * unsigned(self.merge_floats, 32)
+        return 16 * MIB + self.staging_bytes + self.paging_bytes + merge_bytes
 
 
 def plan(problem: Attention, platform: Platform) -> Plan:
@@ -83,6 +82,6 @@ def plan(problem: Attention, platform: Platform) -> Plan:
     staging = 3 * rows * 256 * 4 if problem.head_size == 256 else 0
     paging = 256 * vectors if problem.attrs["layout_kv"] in PAGED_LAYOUTS else 0
     block_dim = platform.aic_cores if ratio else 0
-    return Plan(
-        platform, tile, why, block_dim, 2 * rows * problem.head_size, 2 * rows * 8, staging, paging
-    )
+    partial, maxima = 2 * rows * problem.head_size, 2 * rows * 8
+    merge_floats = unsigned(partial, 32) + 2 * unsigned(maxima, 32)
+    return Plan(platform, tile, why, block_dim, partial, maxima, staging, paging, merge_floats)

@@ -21,6 +21,7 @@ KEY = PackedKey(
     Param("Config", 3, range(5), "D 64: 0 square, 1 wide; D 128: 2 square, 3 wide; D 256: 4"),
 )
 _KEY_LAYOUTS = {("BSND", "BSND"): 0, ("BNSD", "BNSD"): 1, ("TND", "TND"): 2, ("BNSD", "BSND"): 3}
+_KEY_CONFIGS = {config: number for number, config in enumerate(CONFIGS)}
 _KEY_PAGING = {"PA_BBND": 1, "PA_BNBD": 2, "PA_NZ": 3}
 _STRUCT_PAGING = {"PA_BNBD": 0, "PA_BBND": 1, "PA_NZ": 2}
 _UNLIMITED = 2**31 - 1
@@ -165,7 +166,7 @@ def key_of(problem: Attention, plan: Plan) -> Key:
         _KEY_LAYOUTS[attrs["layout_q"], attrs["layout_out"]],
         _KEY_PAGING.get(attrs["layout_kv"], 0),
         int(attrs["mask_mode"] != NO_MASK),
-        CONFIGS.index((problem.head_size, plan.tile)),
+        _KEY_CONFIGS[problem.head_size, plan.tile],
     )
 
 
