@@ -1,6 +1,6 @@
 """Measuring the rows of one head of each sequence: a few one by one, and many all at once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
@@ -88,7 +88,8 @@ def _one_by_one(
     ]
     if sum(counts) > _FEW:
         return None
-    rows, points, point, blocks, measure = [], [0], 0, 0, formulas.measure
+    rows: list[int] = []
+    points, point, blocks, measure = [0], 0, 0, formulas.measure
     starts, blocks_before, cost_before = [0], [0], [0]
     for sequence, count in enumerate(counts):
         queries, keys = query_lengths[sequence], kv_lengths[sequence]
@@ -96,15 +97,15 @@ def _one_by_one(
             measured = measure(_ON_INTEGERS, geometry, queries, keys, number)
             is_live, lines, first, end, cost, last_cost = measured
             if is_live:
-                rows.append((number, lines, first, end, cost, last_cost))
+                rows += (number, lines, first, end, cost, last_cost)
                 point += (end - first - 1) * cost + last_cost
                 blocks += end - first
                 points.append(point)
-        starts.append(len(rows))
+        starts.append(len(points) - 1)
         blocks_before.append(blocks)
         cost_before.append(point)
-    columns: Iterable[Any] = zip(*rows, strict=True) if rows else [()] * 6
-    return LiveRows(*(*columns, points, starts, blocks_before, cost_before, counts))
+    by_row = (rows[0::6], rows[1::6], rows[2::6], rows[3::6], rows[4::6], rows[5::6], points)
+    return LiveRows(*by_row, starts, blocks_before, cost_before, counts)
 
 
 def _all_at_once(

@@ -1,7 +1,9 @@
-"""The attributes that both operators have, and rules on them."""
+"""The attributes of FlashAttn and its scheduler, and what all attention rules use."""
 
 import math
 from bisect import bisect
+from collections.abc import Sequence
+from operator import sub
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.signature import Attr
@@ -36,6 +38,16 @@ def check_at_least(call: Call, name: str, least: int, meaning: str) -> None:
     if call.attrs.get(name, least) < least:
         message = f"{name} is {call.attrs[name]}, but must be {least} ({meaning}) or more"
         call.faults.append(Fault(f"/attrs/{name}", message))
+
+
+def is_given(call: Call, name: str) -> bool:
+    """An input that could not be read has its own fault, and is not missing as well."""
+    return name in call.inputs or f"/inputs/{name}" in call.unread
+
+
+def differences(totals: Sequence[int]) -> list[int]:
+    """Undo running totals: [3, 5, 9] -> [3, 2, 4]."""
+    return [*map(sub, totals, [0, *totals])]
 
 
 def nearest_divisors(number: int, near: int) -> list[int]:

@@ -1,7 +1,9 @@
 """From a sound request to the work to be scheduled, within the service's limits."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from operator import add
+from typing import Any
 
 from tiling_core.declare.call import Call
 from tiling_core.engines.attention.blocks import Blocks
@@ -21,7 +23,8 @@ MAX_OUTPUT_BYTES = 4 * MIB
 CACHE_BYTES = 96 * MIB
 
 
-class Workload(NamedTuple):
+@dataclass(slots=True)
+class Workload:
     """A head is one KV head of one sequence, and `sections` are runs of heads that share the L2.
 
     `output_words` is the length of the output, if the request gave it.
@@ -38,7 +41,7 @@ class Workload(NamedTuple):
 
 
 def read_workload(call: Call, q: Lengths | None, kv: Lengths | None) -> Workload:
-    attrs = {name: _narrowed(call, name) for name in call.attrs}
+    attrs = _narrowed_attrs(call)
     batch = len(q.values) if q else unsigned(attrs["batch_size"], 32)
     kv_heads, source = attrs["num_heads_kv"], f"/inputs/{q.source}" if q else "/attrs/batch_size"
     if batch * kv_heads > MAX_HEADS:
@@ -49,20 +52,15 @@ def read_workload(call: Call, q: Lengths | None, kv: Lengths | None) -> Workload
     left, right = unsigned(attrs["win_left"], 32), unsigned(attrs["win_right"], 32)
     reach = {NO_MASK: right, CAUSAL: left + right, WINDOW: left}[attrs["mask_mode"]]
     tile, why = choose_tile(attrs["head_dim"], attrs["max_seqlen_q"], attrs["max_seqlen_kv"], reach)
-    geometry = Geometry(
-        kv_heads=kv_heads,
-        group=attrs["num_heads_q"] // kv_heads,
-        height=tile.rows * (call.platform.aiv_cores // call.platform.aic_cores),
-        width=tile.tokens,
-        window=_window(attrs["mask_mode"], left, right),
-        head_first=attrs["layout_q"] == "BNSD",
-    )
+    group, window = attrs["num_heads_q"] // kv_heads, _window(attrs["mask_mode"], left, right)
+    height = tile.rows * (call.platform.aiv_cores // call.platform.aic_cores)
+    geometry = Geometry(kv_heads, group, height, tile.tokens, window, attrs["layout_q"] == "BNSD")
     source = f"/inputs/{q.source}" if q else "/attrs/max_seqlen_q"
     lines = _lines(call, geometry, query_lengths, source)
     sections = [range(batch * kv_heads)]
     has_work = any(map(min, lines, kv_lengths))
     if has_work and max(lines) > geometry.height:
-        tokens = [*map(sum, zip(query_lengths, kv_lengths, strict=True))]
+        tokens = [*map(add, query_lengths, kv_lengths)]
         sections = _sections(tokens, attrs, call.platform.aic_cores, source)
     blocks = Blocks(BY_COST, geometry, query_lengths, kv_lengths)
     words = given.shape[0] if (given := call.given_output) else None
@@ -82,20 +80,21 @@ def _window(mask_mode: int, left: int, right: int) -> Window | None:
     return None
 
 
-def _narrowed(call: Call, name: str) -> Any:
-    value = call.attrs[name]
-    if isinstance(value, str) or value == signed(value, 32):
-        return value
-    message = f"{name} is {value}, which upstream narrows to the int32 {signed(value, 32)}"
-    call.warnings.append(VALUE_WRAPPED.warning(message))
-    return signed(value, 32)
+def _narrowed_attrs(call: Call) -> dict[str, Any]:
+    attrs = call.attrs.copy()
+    for name, value in call.attrs.items():
+        if type(value) is int and not -(2**31) <= value < 2**31:
+            attrs[name] = signed(value, 32)
+            message = f"{name} is {value}, which upstream narrows to the int32 {attrs[name]}"
+            call.warnings.append(VALUE_WRAPPED.warning(message))
+    return attrs
 
 
 def _lengths(call: Call, given: Lengths | None, batch: int, longest: int) -> Sequence[int]:
     if given is None:
         return [unsigned(longest, 32)] * batch
     lengths = given.values[:batch] if len(given.values) > 1 else [sum(given.values)] * batch
-    if (largest := max(lengths, default=0)) >> 32:
+    if lengths and (largest := max(lengths)) >> 32:
         message = f"{given.source} gives the length {largest}, of which upstream keeps 32 bits"
         call.warnings.append(VALUE_WRAPPED.warning(message))
         return [unsigned(length, 32) for length in lengths]
@@ -105,7 +104,7 @@ def _lengths(call: Call, given: Lengths | None, batch: int, longest: int) -> Seq
 def _lines(call: Call, geometry: Geometry, query_lengths: Sequence[int], source: str) -> list[int]:
     """Stack each sequence's query heads into lines, and refuse too many rows of them."""
     lines = [geometry.group * length for length in query_lengths]
-    if (largest := max(lines, default=0)) >> 32:
+    if lines and (largest := max(lines)) >> 32:
         message = f"a KV head has {largest} query lines, of which upstream keeps 32 bits"
         call.warnings.append(VALUE_WRAPPED.warning(message))
         call.warnings.append(WORK_NOT_COVERED.warning("the lines cut off are not scheduled"))

@@ -1,8 +1,7 @@
 """FlashAttnMetadata's signature and rules."""
 
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.signature import Attr, Port, Signature
@@ -14,6 +13,8 @@ from tiling_core.ops.attention._flash.attrs import (
     HEAD_SIZES,
     SHARED_ATTRS,
     check_at_least,
+    differences,
+    is_given,
     nearest_divisors,
 )
 
@@ -41,7 +42,8 @@ SIGNATURE = Signature(
 )
 
 
-class Lengths(NamedTuple):
+@dataclass(slots=True)
+class Lengths:
     """One side's length list, and the input that it comes from."""
 
     source: str
@@ -101,14 +103,10 @@ def _drop_empty_tensors(call: Call) -> None:
         call.faults[:] = [f for f in call.faults if f.pointer != f"{tensor.pointer}/dtype"]
 
 
-def _is_given(call: Call, name: str) -> bool:
-    return name in call.inputs or f"/inputs/{name}" in call.unread
-
-
 def _check_side(call: Call, side: str) -> Lengths | None:
     totals, used, longest = f"cu_seqlens_{side}", f"seqused_{side}", f"max_seqlen_{side}"
     layout = call.attrs.get(f"layout_{side}")
-    if layout == "TND" and not _is_given(call, totals):
+    if layout == "TND" and not is_given(call, totals):
         sample = f'"{totals}": {{"dtype": "int32", "value": [0, 1000, 1200]}}'
         message = f"{totals} is needed with layout_{side} TND; add running totals, as in {sample}"
         call.faults.append(Fault(f"/inputs/{totals}", message))
@@ -116,9 +114,7 @@ def _check_side(call: Call, side: str) -> Lengths | None:
         message = f"{totals} goes with layout_{side} TND, not {layout}; there, use {used}"
         call.faults.append(Fault(f"/inputs/{totals}", message))
         return None
-    elif (
-        layout not in ("TND", None) and not _is_given(call, used) and call.attrs.get(longest) == -1
-    ):
+    elif layout not in ("TND", None) and not is_given(call, used) and call.attrs.get(longest) == -1:
         sample = f'"{used}": {{"dtype": "int32", "value": [1000, 200]}}'
         message = f"nothing gives the {side} lengths; set {longest} for all, or add {sample}"
         call.faults.append(Fault(f"/inputs/{used}", message))
@@ -126,12 +122,12 @@ def _check_side(call: Call, side: str) -> Lengths | None:
     running, each = _values(call, totals, 1), _values(call, used, 0)
     if each is not None:
         lengths = Lengths(used, each)
-    elif running is not None and not _is_given(call, used):
+    elif running is not None and not is_given(call, used):
         # Quirk: the first total is taken to be 0, whatever it is.
-        lengths = Lengths(totals, [b - a for a, b in pairwise([0, *running[1:]])])
+        lengths = Lengths(totals, differences(running[1:]))
     else:
         return None
-    if (least := min(lengths.values, default=0)) < 0:
+    if lengths.values and (least := min(lengths.values)) < 0:
         rule = "a length is never negative" if each else "running totals never fall"
         message = (
             f"{lengths.source} gives sequence {lengths.values.index(least)} the length {least}"
@@ -157,7 +153,7 @@ def _values(call: Call, name: str, extra: int) -> Sequence[int] | None:
 
 
 def _check_implied_batch(call: Call, q: Lengths | None, kv: Lengths | None) -> None:
-    has_tensor = _is_given(call, "seqused_q") or _is_given(call, "cu_seqlens_q")
+    has_tensor = is_given(call, "seqused_q") or is_given(call, "cu_seqlens_q")
     if not has_tensor and call.attrs.get("layout_q") not in ("TND", None):
         message = "batch_size is -1, but no seqused_q gives the batch; set the one or add the other"
         call.faults.append(Fault("/attrs/batch_size", message))

@@ -57,34 +57,47 @@ _VECTOR = _record(
     mStart="this core's first line within the row",
     mNum="this core's number of lines",
 )
-_TABLES = {"faMetadata": (_CUBE, MAX_CUBES), "fdMetadata": (_VECTOR, MAX_VECTORS)}
+
+
+class _Table:
+    """One section's records for one kind of core."""
+
+    def __init__(self, record: Struct, count: int) -> None:
+        *words, reserved = record.members
+        self._record, self._empty = record, bytes(count * _RECORD_BYTES)
+        self._pack, self._gap = record.format_of(words).pack, bytes(reserved.size)
+
+    def pack(self, used: list[tuple[int, ...]]) -> bytes:
+        records = self._gap.join(starmap(self._pack, used))
+        return records + self._empty[len(records) :]
+
+    def decode(self, data: bytes, start: int, sections: int) -> list[list[Decoded]]:
+        """A decoded table ends at its last used record."""
+        size, tables = len(self._empty), []
+        for at in range(start, start + sections * size, size):
+            table = data[at : at + size]
+            end = 0 if table == self._empty else len(table.rstrip(b"\0"))
+            tables.append(self._record.decode_each(table, range(0, end, _RECORD_BYTES)))
+        return tables
+
+
+_TABLES = {"faMetadata": _Table(_CUBE, MAX_CUBES), "fdMetadata": _Table(_VECTOR, MAX_VECTORS)}
 
 
 class _Metadata(Struct):
-    """Records are packed a table at a time, as there can be 55,000 of them.
-
-    A decoded table ends at its last used record.
-    """
+    """Records are packed a table at a time, as there can be 55,000 of them."""
 
     def pack(self, figures: object) -> tuple[bytes, list[Leaf]]:
         pieces = [_HEAD.pack(self.getters["headMetadata"](figures))[0]]
-        for name, (record, count) in _TABLES.items():
-            *words, reserved = record.members
-            pack, size = record.format_of(words).pack, count * _RECORD_BYTES
-            tables, unused = self.getters[name](figures), bytes(reserved.size)
-            pieces += (unused.join(starmap(pack, used)).ljust(size, b"\0") for used in tables)
+        for name, table in _TABLES.items():
+            pieces += map(table.pack, self.getters[name](figures))
         return b"".join(pieces).ljust(self.size, b"\0"), []
 
     def decode(self, data: bytes, start: int = 0) -> Decoded:
         decoded: Decoded = {"headMetadata": _HEAD.decode(data, start)}
-        for member in self.members[1:3]:
-            record, count = _TABLES[member.name]
-            first, size = start + self.offsets[member.name], count * _RECORD_BYTES
-            tables = (data[at : at + size] for at in range(first, first + member.size, size))
-            decoded[member.name] = [
-                record.decode_each(table, range(0, len(table.rstrip(b"\0")), _RECORD_BYTES))
-                for table in tables
-            ]
+        sections = self.members[1].dims[0]
+        for name, table in _TABLES.items():
+            decoded[name] = table.decode(data, start + self.offsets[name], sections)
         return decoded
 
 

@@ -5,7 +5,7 @@ from tiling_core.engines.named_axes import LAYOUTS, Layout, Sizes, wrong_rank
 from tiling_core.model.errors import Fault
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import listed, quote
-from tiling_core.ops.attention._flash.attrs import nearest_divisors
+from tiling_core.ops.attention._flash.attrs import is_given, nearest_divisors
 from tiling_core.ops.attention.fused_infer_attention_score.problem import (
     JOINED_SIZES,
     LATENT_SIZE,
@@ -30,11 +30,6 @@ def _parsed(name: str) -> InputLayout:
 
 
 _INPUT_LAYOUTS = {name: _parsed(name) for name in (*PLAIN, *TRANSPOSING, *HEAD_MAJOR)}
-
-
-def is_given(call: Call, name: str) -> bool:
-    """An input that could not be read has its own fault, and is not missing as well."""
-    return name in call.inputs or f"/inputs/{name}" in call.unread
 
 
 def is_readable(call: Call) -> bool:

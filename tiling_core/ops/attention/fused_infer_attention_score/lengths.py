@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from operator import sub
 
 from tiling_core.declare.call import Call
 from tiling_core.model.arith import round_up
 from tiling_core.model.errors import Fault
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import counted, quote
-from tiling_core.ops.attention.fused_infer_attention_score.layouts import is_given
+from tiling_core.ops.attention._flash.attrs import differences, is_given
 from tiling_core.ops.attention.fused_infer_attention_score.problem import (
     Frame,
     InputLayout,
@@ -21,11 +20,6 @@ from tiling_core.ops.attention.fused_infer_attention_score.signature import (
 )
 
 MAX_SEQUENCES = 65536
-
-
-def differences(totals: Sequence[int]) -> list[int]:
-    """Undo running totals: [3, 5, 9] -> [3, 2, 4]."""
-    return [*map(sub, totals, [0, *totals])]
 
 
 def require_query_lengths(call: Call, layout: InputLayout | None) -> None:

@@ -7,11 +7,11 @@ from tiling_core.declare.rules import shape_fault
 from tiling_core.model.errors import Fault
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import listed
+from tiling_core.ops.attention._flash.attrs import is_given
 from tiling_core.ops.attention.fused_infer_attention_score.layouts import (
     HEAD_MAJOR,
     PLAIN,
     TRANSPOSING,
-    is_given,
 )
 from tiling_core.ops.attention.fused_infer_attention_score.problem import (
     BAND,
