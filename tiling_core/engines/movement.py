@@ -4,8 +4,8 @@ An operator's check starts with `check_scope`. A required input, the dtype rows,
 the usual storage have been seen to by then.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from math import prod
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import check_single_element, read_axis, shape_fault
@@ -27,6 +27,7 @@ MAX_CORES = 72
 MAX_TENSORS = 2048
 _MAX_AXES = 16
 _ELEMENT_BITS = 48
+_ELEMENT_LIMIT = 2**_ELEMENT_BITS
 _LEAST_UB_BYTES, _MOST_UB_BYTES, _UB_STEP_BYTES = 128 * KIB, 256 * KIB, 256
 
 
@@ -38,16 +39,21 @@ def check_scope(call: Call, most_cores: int = MAX_CORES) -> None:
     if platform.ub_bytes % _UB_STEP_BYTES:
         what = f"ub_bytes is {platform.ub_bytes}, not a multiple of {_UB_STEP_BYTES}"
         raise unbuilt("/platform/ub_bytes", what)
-    for side, first, lists in (
-        ("inputs", call.inputs, call.lists),
-        ("outputs", call.outputs or {}, call.output_lists),
-    ):
-        for name, tensor in first.items():
-            if name in lists:
-                check_list_length(len(lists[name]), f"/{side}/{name}", name)
-            for item in lists.get(name) or (tensor,):
-                if excess := _excess(item.shape):
-                    raise unbuilt(f"{item.pointer}/shape", f"{item.name} has {excess}")
+    _check_tensors("inputs", call.inputs, call.lists)
+    if call.outputs:
+        _check_tensors("outputs", call.outputs, call.output_lists)
+
+
+def _check_tensors(
+    side: str, firsts: Mapping[str, Tensor], lists: Mapping[str, Sequence[Tensor]]
+) -> None:
+    for name, first in firsts.items():
+        if name in lists:
+            check_list_length(len(lists[name]), f"/{side}/{name}", name)
+        for item in lists.get(name) or (first,):
+            is_usual = len(item.shape) <= _MAX_AXES and 0 < prod(item.shape) < _ELEMENT_LIMIT
+            if not is_usual and (excess := _excess(item.shape)):
+                raise unbuilt(f"{item.pointer}/shape", f"{item.name} has {excess}")
 
 
 def check_inferred(shape: Shape, pointer: str, name: str = "y") -> None:
@@ -59,7 +65,7 @@ def check_inferred(shape: Shape, pointer: str, name: str = "y") -> None:
 def _excess(shape: Shape) -> str:
     if len(shape) > _MAX_AXES:
         return f"{len(shape)} axes, above {_MAX_AXES}"
-    if (math.prod(shape) or math.prod(filter(None, shape))) >> _ELEMENT_BITS:
+    if (prod(shape) or prod(filter(None, shape))) >= _ELEMENT_LIMIT:
         return (
             f"the shape {show_shape(shape)}, whose non-zero dimensions multiply to "
             f"2^{_ELEMENT_BITS} or more"

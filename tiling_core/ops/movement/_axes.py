@@ -18,11 +18,11 @@ def volumes_of(shape: Sequence[int]) -> list[int]:
 
     So the stride of axis i is item i + 1.
     """
-    volumes = [1]
-    for length in reversed(shape):
-        volumes.append(volumes[-1] * length)
-    volumes.reverse()
-    return volumes
+    volume, volumes = 1, [1]
+    for length in shape[::-1]:
+        volume *= length
+        volumes.append(volume)
+    return volumes[::-1]
 
 
 def filled(figures: Sequence[int], slots: int, spare: int = 1) -> list[int]:

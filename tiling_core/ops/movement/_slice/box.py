@@ -1,12 +1,12 @@
 """The box that a slice copies out of x, after neighbouring axes have been fused."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.shapes import shown
 from tiling_core.model.errors import refuse
 from tiling_core.model.hardware import BLOCK_BYTES
-from tiling_core.model.tensors import Shape, Tensor, show_shape
+from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._axes import MAX_AXES, volumes_of
 
@@ -14,7 +14,8 @@ from tiling_core.ops.movement._axes import MAX_AXES, volumes_of
 LONG_ROW_BYTES = 64
 
 
-class Range(NamedTuple):
+@dataclass(slots=True)
+class Range:
     """Of an axis of `length`, `taken` indexes from `begin` toward `end`, `step` apart."""
 
     length: int
@@ -31,41 +32,36 @@ class Range(NamedTuple):
         """Fuse a range of step 1 with the whole axis of length `inner` that follows it."""
         return Range(self.length * inner, self.taken * inner, self.begin * inner, self.end * inner)
 
+    def with_step(self, step: int) -> "Range":
+        return Range(self.length, self.taken, self.begin, self.end, step)
 
-class Box(NamedTuple):
-    """`span` is the stretch of input that one output row touches, in elements."""
 
-    inputs: Shape
-    outputs: Shape
-    begins: Shape
-    steps: Shape
-    input_volumes: Sequence[int]
-    output_volumes: Sequence[int]
-    rank: int
-    span: int
-    element_bytes: int
-    begins_are_known: bool
+class Box:
+    """`span` is the stretch of input that one output row touches, in elements.
 
-    @property
-    def elements(self) -> int:
-        return self.output_volumes[0]
+    `last_step` is the distance between neighbours in a row, whichever way it runs.
+    """
 
-    @property
-    def output_bytes(self) -> int:
-        return self.output_volumes[0] * self.element_bytes
+    def __init__(self, ranges: Sequence[Range], element_bytes: int, begins_are_known: bool) -> None:
+        self.element_bytes, self.begins_are_known = element_bytes, begins_are_known
+        self.rank = len(ranges)
+        self.inputs: list[int] = []
+        self.outputs: list[int] = []
+        self.begins: list[int] = []
+        self.steps: list[int] = []
+        for axis in ranges:
+            self.inputs.append(axis.length)
+            self.outputs.append(axis.taken)
+            self.begins.append(axis.begin)
+            self.steps.append(axis.step)
+        self.input_volumes, self.output_volumes = volumes_of(self.inputs), volumes_of(self.outputs)
+        self.elements = self.output_volumes[0]
+        self.output_bytes = self.elements * element_bytes
 
-    @property
-    def row_bytes(self) -> int:
-        return self.outputs[-1] * self.element_bytes
-
-    @property
-    def input_row_bytes(self) -> int:
-        return self.inputs[-1] * self.element_bytes
-
-    @property
-    def last_step(self) -> int:
-        """The distance between neighbours in a row, whichever way it runs."""
-        return abs(self.steps[-1])
+        row = ranges[-1]
+        self.row_bytes, self.input_row_bytes = row.taken * element_bytes, row.length * element_bytes
+        self.last_step = abs(row.step)
+        self.span = (row.taken - 1) * self.last_step + 1
 
     @property
     def block(self) -> int:
@@ -96,19 +92,7 @@ def box_of(
             "slice in two steps"
         )
         raise refuse(f"{x.pointer}/shape", message)
-    inputs, outputs, begins, _, steps = zip(*ranges, strict=True)
-    return Box(
-        inputs=inputs,
-        outputs=outputs,
-        begins=begins,
-        steps=steps,
-        input_volumes=volumes_of(inputs),
-        output_volumes=volumes_of(outputs),
-        rank=len(ranges),
-        span=(outputs[-1] - 1) * abs(steps[-1]) + 1,
-        element_bytes=element_bytes,
-        begins_are_known=begins_are_known,
-    )
+    return Box(ranges, element_bytes, begins_are_known)
 
 
 def describe(box: Box) -> str:

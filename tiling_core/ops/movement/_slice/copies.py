@@ -1,17 +1,18 @@
 """The parameters of the instruction that loads one pass."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.model.arith import round_up
 from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.ops.movement._axes import DMA_AXES
 from tiling_core.ops.movement._slice.box import Box
-from tiling_core.ops.movement._slice.cuts import Kind, PassCut
+from tiling_core.ops.movement._slice.cuts import PADDED, Kind, PassCut
 from tiling_core.wire.scalars import UINT16, UINT32
 
 
-class Loop(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Loop:
     """One level of a block move. Its strides are in bytes."""
 
     turns: int
@@ -22,7 +23,8 @@ class Loop(NamedTuple):
 _ONCE, _NEVER = Loop(1), Loop(0)
 
 
-class BlockMove(NamedTuple):
+@dataclass(slots=True)
+class BlockMove:
     """`blocks` repeats a block, `inner` repeats those, and `outer` that."""
 
     block_bytes: int = 0
@@ -34,13 +36,14 @@ class BlockMove(NamedTuple):
     @property
     def fits(self) -> bool:
         """Whether the instruction's fields are wide enough."""
-        _, blocks, inner, outer, _ = self
+        blocks, inner, outer = self.blocks, self.inner, self.outer
         narrow = max(blocks.turns, inner.turns, outer.turns, inner.ub_stride, outer.ub_stride)
         wide = max(blocks.source_stride, inner.source_stride, outer.source_stride)
         return narrow <= UINT16.high and wide <= UINT32.high
 
 
-class Dma(NamedTuple):
+@dataclass(slots=True)
+class Dma:
     """The axes of a pass fill the last of the five slots. Strides are in elements."""
 
     lengths: Sequence[int]
@@ -60,7 +63,7 @@ def fitting_row_move(box: Box, kind: Kind, passes: PassCut) -> tuple[PassCut, Bl
 
 
 def _row_move(box: Box, kind: Kind, passes: PassCut) -> BlockMove:
-    size, is_padded = box.element_bytes, kind is Kind.PADDED
+    size, is_padded = box.element_bytes, kind is PADDED
     if passes.axis == box.rank - 1:
         span = (passes.piece - 1) * box.last_step + 1
         return BlockMove(span * size, blocks=_ONCE) if is_padded else BlockMove()
@@ -69,18 +72,13 @@ def _row_move(box: Box, kind: Kind, passes: PassCut) -> BlockMove:
         row_stride, plane_stride = 0, rows * round_up(block_bytes, BLOCK_BYTES)
     else:
         row_stride, plane_stride = block_bytes, round_up(rows * block_bytes, BLOCK_BYTES)
-    ub_strides = [row_stride, plane_stride]
-    if box.rank > 2:
-        ub_strides.append(box.outputs[-3] * plane_stride)
-    loops = [
-        Loop(
-            turns=passes.piece if axis == passes.axis else box.outputs[axis],
-            source_stride=abs(box.input_stride(axis)) * size,
-            ub_stride=ub_strides[level],
-        )
-        for level, axis in enumerate(range(box.rank - 2, passes.axis - 1, -1))
-    ]
-    blocks, inner, outer, *_ = (*loops, _ONCE, _ONCE)
+    ub_strides = (row_stride, plane_stride, box.outputs[-3] * plane_stride if box.rank > 2 else 0)
+    loops = [_ONCE, _ONCE, _ONCE]
+    for level in range(box.rank - 1 - passes.axis):
+        axis = box.rank - 2 - level
+        turns = passes.piece if axis == passes.axis else box.outputs[axis]
+        loops[level] = Loop(turns, abs(box.input_stride(axis)) * size, ub_strides[level])
+    blocks, inner, outer = loops
     return BlockMove(block_bytes, blocks, inner, outer)
 
 
@@ -100,8 +98,6 @@ def pick_move(box: Box, passes: PassCut) -> BlockMove:
 def element_dma(box: Box, passes: PassCut) -> Dma:
     axes = range(passes.axis, box.rank)
     spare = [0] * (DMA_AXES - len(axes))
-    return Dma(
-        lengths=spare + _extents(box, passes),
-        source_strides=[*spare, *map(box.input_stride, axes)],
-        ub_strides=[*spare, *box.output_volumes[passes.axis + 1 :]],
-    )
+    source_strides = [*spare, *map(box.input_stride, axes)]
+    ub_strides = spare + box.output_volumes[passes.axis + 1 :]
+    return Dma(spare + _extents(box, passes), source_strides, ub_strides)

@@ -1,7 +1,6 @@
 """One axis of the output is cut among the cores, and the same or a later one into passes."""
 
-from enum import Enum
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.model.arith import KIB, ceil_div, round_down, round_up
 from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
@@ -17,21 +16,31 @@ _RESERVED_BYTES, _PICK_RESERVED_BYTES = 8 * KIB, 768
 _INDEXED_BYTES = 64 * KIB
 
 
-class Kind(Enum):
-    """How a pass copies. The value completes "A pass copies with"."""
+@dataclass(frozen=True, slots=True)
+class Kind:
+    """How a pass copies: `method` completes "A pass copies with", and spans up to `depth` axes."""
 
-    ROWS = "strided block moves of whole output rows"
-    PADDED = "block moves of the stretch that each row spans, and then reorders them in UB"
-    DMA = "one element DMA of up to five axes"
-    PICK = "block moves of whole input rows, and picks the wanted columns in UB"
-
-    @property
-    def depth(self) -> int:
-        """The most axes that a pass can span."""
-        return _MOVE_AXES if self in (Kind.ROWS, Kind.PADDED) else DMA_AXES
+    name: str
+    method: str
+    depth: int
 
 
-class Buffers(NamedTuple):
+ROWS = Kind("whole rows", "strided block moves of whole output rows", _MOVE_AXES)
+PADDED = Kind(
+    "padded spans",
+    "block moves of the stretch that each row spans, and then reorders them in UB",
+    _MOVE_AXES,
+)
+DMA = Kind("element DMA", "one element DMA of up to five axes", DMA_AXES)
+PICK = Kind(
+    "picked columns",
+    "block moves of whole input rows, and picks the wanted columns in UB",
+    DMA_AXES,
+)
+
+
+@dataclass(slots=True)
+class Buffers:
     """A pass holds `capacity` elements. With no `input_bytes`, `size` is that of the whole UB."""
 
     size: int
@@ -39,7 +48,8 @@ class Buffers(NamedTuple):
     capacity: int
 
 
-class CoreCut(NamedTuple):
+@dataclass(slots=True)
+class CoreCut:
     """Each core takes one index of every earlier axis, and a `piece` of `axis` or its `tail`."""
 
     axis: int
@@ -48,7 +58,8 @@ class CoreCut(NamedTuple):
     launched: int
 
 
-class PassCut(NamedTuple):
+@dataclass(slots=True)
+class PassCut:
     """`tail` is left over on a core with a full piece, and `short_tail` on one with a tail."""
 
     axis: int
@@ -58,9 +69,9 @@ class PassCut(NamedTuple):
 
 
 def size_buffers(box: Box, kind: Kind, ub_bytes: int) -> Buffers:
-    if kind is Kind.PADDED:
+    if kind is PADDED:
         return _padded_buffers(box, ub_bytes)
-    if kind is Kind.PICK:
+    if kind is PICK:
         return _pick_buffers(box, ub_bytes)
     return Buffers(ub_bytes, 0, (ub_bytes - _RESERVED_BYTES) // box.element_bytes // 2)
 
@@ -87,7 +98,7 @@ def _pick_buffers(box: Box, ub_bytes: int) -> Buffers:
 def cut_box(box: Box, kind: Kind, cores: int, capacity: int) -> tuple[CoreCut, PassCut]:
     if box.output_bytes <= CORE_BYTES and box.rank <= kind.depth:
         length = box.outputs[0]
-        return CoreCut(axis=0, piece=length, tail=0, launched=1), PassCut(axis=0, piece=length)
+        return CoreCut(0, length, tail=0, launched=1), PassCut(0, length)
     among = _cut_among_cores(box, kind, cores_wanted(box, kind, cores))
     axis, piece = _fill_pass(box, kind, capacity, max(box.rank - kind.depth, among.axis))
     if axis != among.axis:
@@ -124,13 +135,13 @@ def _fill_pass(box: Box, kind: Kind, capacity: int, outermost: int) -> tuple[int
     last, held = box.rank - 1, 1
     for axis in range(last, outermost - 1, -1):
         length = box.outputs[axis]
-        if axis == last and kind is Kind.PADDED:
+        if axis == last and kind is PADDED:
             length = round_up(length, box.block)
         if held * length >= capacity:
             return axis, capacity // held
         held *= length
-        if axis == last and kind is Kind.PICK:
+        if axis == last and kind is PICK:
             held = box.inputs[last]
-        elif axis == last - 1 and kind in (Kind.ROWS, Kind.PICK):
+        elif axis == last - 1 and (kind is ROWS or kind is PICK):
             held = round_up(held, box.block)
     return outermost, box.outputs[outermost]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Declined, Readback, Shares, Template
 from tiling_core.engines.kernel_table import KernelTable
@@ -14,6 +14,9 @@ from tiling_core.ops.movement._slice.box import LONG_ROW_BYTES, Box, describe
 from tiling_core.ops.movement._slice.copies import BlockMove, Dma
 from tiling_core.ops.movement._slice.cuts import (
     CORE_BYTES,
+    DMA,
+    PADDED,
+    PICK,
     Buffers,
     CoreCut,
     Kind,
@@ -35,12 +38,6 @@ _MEANINGS = {
     DMA_KEY: "an element DMA over several axes",
     ONE_ROW_DMA_KEY: "an element DMA along the last axis",
 }
-_NAMES = {
-    Kind.ROWS: "whole rows",
-    Kind.PADDED: "padded spans",
-    Kind.DMA: "element DMA",
-    Kind.PICK: "picked columns",
-}
 
 
 def meanings(*keys: int) -> dict[int, str]:
@@ -48,7 +45,8 @@ def meanings(*keys: int) -> dict[int, str]:
     return {key: _MEANINGS[key] for key in keys}
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """`axes_given_up` is how many more axes a pass would span if one move could describe them."""
 
     kind: Kind
@@ -65,30 +63,23 @@ def _plan(box: Box, kind: Kind, platform: Platform) -> Plan:
     buffers = size_buffers(box, kind, platform.ub_bytes)
     cores, widest = cut_box(box, kind, platform.aiv_cores, buffers.capacity)
     copy: BlockMove | Dma
-    if kind is Kind.DMA:
+    if kind is DMA:
         passes, copy = widest, copies.element_dma(box, widest)
-    elif kind is Kind.PICK:
+    elif kind is PICK:
         passes, copy = widest, copies.pick_move(box, widest)
     else:
         passes, copy = copies.fitting_row_move(box, kind, widest)
-    return Plan(
-        kind=kind,
-        key=_key(box, kind, within_row=passes.axis == box.rank - 1),
-        available=platform.aiv_cores,
-        buffers=buffers,
-        cores=cores,
-        passes=passes,
-        axes_given_up=passes.axis - widest.axis,
-        copy=copy,
-    )
+    key = _key(box, kind, within_row=passes.axis == box.rank - 1)
+    axes_given_up = passes.axis - widest.axis
+    return Plan(kind, key, platform.aiv_cores, buffers, cores, passes, axes_given_up, copy)
 
 
 def _key(box: Box, kind: Kind, within_row: bool) -> int:
-    if kind is Kind.PADDED:
+    if kind is PADDED:
         return BY_RUN_KEY if box.steps[-1] == 1 else BY_ELEMENT_KEY
-    if kind is Kind.PICK:
+    if kind is PICK:
         return BY_RUN_KEY if box.row_bytes >= LONG_ROW_BYTES else BY_ELEMENT_KEY
-    if kind is Kind.DMA:
+    if kind is DMA:
         return ONE_ROW_DMA_KEY if within_row else DMA_KEY
     if within_row:
         return ONE_ROW_KEY
@@ -101,7 +92,7 @@ def _steps(box: Box, plan: Plan) -> list[str]:
     steps = [
         describe(box),
         _describe_cores(box, plan),
-        f"A pass copies with {plan.kind.value}: key {plan.key}.",
+        f"A pass copies with {plan.kind.method}: key {plan.key}.",
         f"A buffer holds {plan.buffers.capacity} elements, and a pass takes {passes.piece} along "
         f"axis {passes.axis}{later}.",
     ]
@@ -150,7 +141,7 @@ def template(
         return Declined(reason) if reason else _plan(box, kind, platform)
 
     return Template(
-        name=_NAMES[kind],
+        name=kind.name,
         when=when,
         plan=plan,
         launch=lambda _, plan: kernels.launch(plan.key, plan.cores.launched),

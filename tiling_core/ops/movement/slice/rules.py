@@ -8,7 +8,7 @@ from tiling_core.engines.movement import check_scope
 from tiling_core.engines.shapes import shown
 from tiling_core.model.dtypes import BITS, BYTES
 from tiling_core.model.errors import Fault, refusal, refuse
-from tiling_core.model.tensors import Tensor
+from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.ops.movement._slice.box import Box, Range, box_of
 
 _TO_THE_END = -1
@@ -26,19 +26,19 @@ def check(call: Call) -> tuple[Box, Inferred]:
     ranges = _read_ranges(x, begins, sizes, are_known)
     shape = tuple([axis.taken for axis in ranges])
     if is_packed:
-        length, taken, begin, end, _ = ranges[-1]
-        ranges[-1] = Range(length // 2, taken // 2, begin // 2, end // 2)
+        row = ranges[-1]
+        ranges[-1] = Range(row.length // 2, row.taken // 2, row.begin // 2, row.end // 2)
     box = box_of(x, _fused(ranges) if are_known else ranges, BYTES[x.dtype], are_known)
     return box, {"y": (shape, x.dtype)}
 
 
-def _check_lengths(x: Tensor, *lists: Tensor) -> None:
+def _check_lengths(x: Tensor, offsets: Tensor, size: Tensor) -> None:
     if not x.shape:
         raise refuse(*shape_fault(x, "have an axis to be sliced"))
-    rank = len(x.shape)
-    if wrong := [tensor for tensor in lists if tensor.shape != (rank,)]:
-        rule = f"be [{rank}], with one entry for each axis of {shown(x)}"
-        raise refusal(*(shape_fault(tensor, rule) for tensor in wrong))
+    shape = (len(x.shape),)
+    if not offsets.shape == size.shape == shape:
+        rule = f"be {show_shape(shape)}, with one entry for each axis of {shown(x)}"
+        raise refusal(*(shape_fault(each, rule) for each in (offsets, size) if each.shape != shape))
 
 
 def _odd_faults(x: Tensor, begin: int, size: int) -> Iterator[Fault]:
@@ -56,7 +56,8 @@ def _read_ranges(
     x: Tensor, begins: Sequence[int], sizes: Sequence[int], are_known: bool
 ) -> list[Range]:
     ranges, faults = [], []
-    for axis, (length, begin, size) in enumerate(zip(x.shape, begins, sizes, strict=True)):
+    for axis, length in enumerate(x.shape):
+        begin, size = begins[axis], sizes[axis]
         taken = length - begin if size == _TO_THE_END and are_known else size
         if not 0 <= begin <= begin + taken <= length:
             faults.append(_range_fault(x, axis, begin, size))

@@ -10,7 +10,7 @@ from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._slice import engine
 from tiling_core.ops.movement._slice.box import LONG_ROW_BYTES, Box, describe, short_rows
-from tiling_core.ops.movement._slice.cuts import Kind
+from tiling_core.ops.movement._slice.cuts import DMA, PICK, ROWS
 from tiling_core.ops.movement.slice.wire import EMPTY_KEY, KERNELS, NARROW_KEY
 from tiling_core.wire.scalars import UINT32
 
@@ -21,9 +21,11 @@ _LEAST_PLANE_BYTES, _LEAST_RUN_OUTPUT_BYTES = 128, 512 * KIB
 # Picking loads whole rows, so it is given up where they are this many times what is wanted.
 _RUN_WASTE, _ELEMENT_WASTE = 5, 10
 
+_NOT_EMPTY = Declined("the result has elements")
+
 
 def _plan_empty(box: Box, platform: Platform) -> int | Declined:
-    return Declined("the result has elements") if box.elements else platform.aiv_cores
+    return _NOT_EMPTY if box.elements else platform.aiv_cores
 
 
 class _Narrow(NamedTuple):
@@ -150,13 +152,13 @@ TEMPLATES = (
         shares=_narrow_shares,
     ),
     engine.template(
-        Kind.PICK, KERNELS, "where much of each of many short rows is wanted", _against_pick
+        PICK, KERNELS, "where much of each of many short rows is wanted", _against_pick
     ),
     engine.template(
-        Kind.ROWS,
+        ROWS,
         KERNELS,
         f"where an output row has {LONG_ROW_BYTES} bytes or more",
         lambda box, _: short_rows(box),
     ),
-    engine.template(Kind.DMA, KERNELS, "to all other slices", lambda _box, _platform: ""),
+    engine.template(DMA, KERNELS, "to all other slices", lambda _box, _platform: ""),
 )

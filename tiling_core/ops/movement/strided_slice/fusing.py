@@ -7,8 +7,9 @@ from tiling_core.ops.movement.strided_slice.index import whole_axis
 
 
 def fused(ranges: Sequence[Range]) -> list[Range]:
-    if any(axis.step < 0 for axis in ranges):
-        return _fused_backward(_fused_forward(ranges))
+    for axis in ranges:
+        if axis.step < 0:
+            return _fused_backward(_fused_forward(ranges))
     return _fused_forward([*ranges[:-1], *_unstepped(ranges[-1])])
 
 
@@ -23,7 +24,7 @@ def _fused_forward(ranges: Sequence[Range]) -> list[Range]:
     kept: list[Range] = []
     for given in ranges:
         axis = _with_short_step(given) if given.step > 1 else given
-        if kept and axis.is_whole and axis.step == kept[-1].step == 1:
+        if kept and axis.step == kept[-1].step == 1 and axis.is_whole:
             kept[-1] = kept[-1].absorbing(axis.length)
         else:
             kept.append(axis)
@@ -40,12 +41,13 @@ def _fused_backward(ranges: Sequence[Range]) -> list[Range]:
             kept[-1] = _absorbing_reversed(kept[-1], axis.length)
         else:
             kept.append(axis)
-    return [axis._replace(step=1) if axis.step < 0 and axis.taken == 1 else axis for axis in kept]
+    return [axis.with_step(1) if axis.step < 0 and axis.taken == 1 else axis for axis in kept]
 
 
 def _with_short_step(axis: Range) -> Range:
     """A step need be no longer than the distance to the range's end."""
-    return axis._replace(step=min(axis.step, axis.end - axis.begin, key=abs))
+    distance = axis.end - axis.begin
+    return axis.with_step(distance) if abs(distance) < abs(axis.step) else axis
 
 
 def _absorbing_reversed(outer: Range, inner: int) -> Range:

@@ -1,7 +1,6 @@
 """Reading three lists and five masks as a NumPy-style index."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
@@ -12,113 +11,102 @@ from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.ops.movement._slice.box import Range
 
-_LISTS = ("begin", "end", "strides")
 _MOST_ENTRIES = 16
-
-
-class _Entry(NamedTuple):
-    """An entry that uses an axis of x. One that `shrinks` takes the one index `begin`."""
-
-    place: int
-    begin: int | None
-    end: int | None
-    step: int
-    shrinks: bool
 
 
 def read_index(call: Call) -> tuple[list[Range], Shape]:
     """Give what is taken of each axis of x, and the shape of y."""
-    x, count = call.inputs["x"], _count_entries(call)
-    if faults := [*_index_faults(call, count)]:
+    x, count, attrs = call.inputs["x"], _count_entries(call), call.attrs
+    steps, ellipsis, new_axes = (
+        call.content("strides"),
+        attrs["ellipsis_mask"],
+        attrs["new_axis_mask"],
+    )
+    used = count - unsigned(ellipsis | new_axes, count).bit_count()
+    if faults := _index_faults(x, steps, ellipsis, used):
         raise refusal(*faults)
-    _decline_unknown_bounds(call)
+    begins, ends = _known_bounds(call.inputs["begin"]), _known_bounds(call.inputs["end"])
+
     ranges: list[Range] = []
     shape: list[int] = []
-    left_over = len(x.shape) - _axes_used(call, count)
-    for place in range(count):
-        if call.attrs["ellipsis_mask"] >> place & 1:
-            whole = x.shape[len(ranges) : len(ranges) + left_over]
+    for place, step in enumerate(steps):
+        bit, axis = 1 << place, len(ranges)
+        if ellipsis & bit:
+            whole = x.shape[axis : axis + len(x.shape) - used]
             ranges += map(whole_axis, whole)
             shape += whole
-        elif call.attrs["new_axis_mask"] >> place & 1:
+        elif new_axes & bit:
             shape.append(1)
+        elif attrs["shrink_axis_mask"] & bit:
+            ranges.append(_one_index(x, axis, place, begins[place], step))
         else:
-            entry = _entry_at(call, place)
-            ranges.append(_range_of(entry, x, len(ranges)))
-            if not entry.shrinks:
-                shape.append(ranges[-1].taken)
-    rest = x.shape[len(ranges) :]
-    return [*ranges, *map(whole_axis, rest)], (*shape, *rest)
+            begin = None if attrs["begin_mask"] & bit else begins[place]
+            end = None if attrs["end_mask"] & bit else ends[place]
+            indexes = range(x.shape[axis])[begin:end:step]
+            ranges.append(Range(x.shape[axis], len(indexes), indexes.start, indexes.stop, step))
+            shape.append(len(indexes))
+    for length in x.shape[len(ranges) :]:
+        ranges.append(whole_axis(length))
+        shape.append(length)
+    return ranges, tuple(shape)
 
 
 def whole_axis(length: int) -> Range:
-    return Range(length, taken=length, begin=0, end=length)
+    return Range(length, length, 0, length)
 
 
 def _count_entries(call: Call) -> int:
-    x, lists = call.inputs["x"], [call.inputs[name] for name in _LISTS]
+    inputs = call.inputs
+    x, begin, end, strides = inputs["x"], inputs["begin"], inputs["end"], inputs["strides"]
     if not x.shape:
         raise refuse(*shape_fault(x, "have an axis to be sliced"))
-    if wrong := [t for t in lists if len(t.shape) != 1 or not 0 < t.shape[0] <= _MOST_ENTRIES]:
+    if _is_list(begin) and begin.shape == end.shape == strides.shape:
+        return begin.shape[0]
+    if wrong := [tensor for tensor in (begin, end, strides) if not _is_list(tensor)]:
         rule = f"be a list of 1 to {_MOST_ENTRIES} entries"
-        raise refusal(*(shape_fault(tensor, rule) for tensor in wrong))
-    begin, *others = lists
-    if wrong := [tensor for tensor in others if tensor.shape != begin.shape]:
+    else:
+        wrong = [tensor for tensor in (end, strides) if tensor.shape != begin.shape]
         rule = f"be as long as begin, which is {show_shape(begin.shape)}"
-        raise refusal(*(shape_fault(tensor, rule) for tensor in wrong))
-    return begin.shape[0]
+    raise refusal(*(shape_fault(tensor, rule) for tensor in wrong))
 
 
-def _axes_used(call: Call, count: int) -> int:
-    others = call.attrs["ellipsis_mask"] | call.attrs["new_axis_mask"]
-    return count - unsigned(others, count).bit_count()
+def _is_list(tensor: Tensor) -> bool:
+    return len(tensor.shape) == 1 and 0 < tensor.shape[0] <= _MOST_ENTRIES
 
 
-def _index_faults(call: Call, count: int) -> Iterator[Fault]:
-    x, steps, ellipsis = call.inputs["x"], call.content("strides"), call.attrs["ellipsis_mask"]
+def _index_faults(x: Tensor, steps: Sequence[int], ellipsis: int, used: int) -> list[Fault]:
+    """`used` counts the entries that each index one axis of x."""
+    faults = []
     if 0 in steps:
         message = f"entry {steps.index(0)} of strides is 0, but no step may be, even an unused one"
-        yield Fault("/inputs/strides/value", message)
-    if (ellipses := unsigned(ellipsis, 64).bit_count()) > 1:
+        faults.append(Fault("/inputs/strides/value", message))
+    if ellipsis and (ellipses := unsigned(ellipsis, 64).bit_count()) > 1:
         message = f"ellipsis_mask is {ellipsis}, with {ellipses} bits set, but one is the most"
-        yield Fault("/attrs/ellipsis_mask", message)
-    if (used := _axes_used(call, count)) > len(x.shape):
+        faults.append(Fault("/attrs/ellipsis_mask", message))
+    if used > len(x.shape):
         message = (
             f"begin, end and strides index {used} axes, but {shown(x)} has only {len(x.shape)}; "
             "drop an entry, or mark it in new_axis_mask"
         )
-        yield Fault("/inputs/begin", message)
+        faults.append(Fault("/inputs/begin", message))
+    return faults
 
 
-def _decline_unknown_bounds(call: Call) -> None:
-    for name in ("begin", "end"):
-        if call.inputs[name].value is None:
-            raise unbuilt(f"/inputs/{name}/value", f'{name} has no "value"')
+def _known_bounds(bounds: Tensor) -> Sequence[int]:
+    if bounds.value is None:
+        raise unbuilt(f"{bounds.pointer}/value", f'{bounds.name} has no "value"')
+    return bounds.value
 
 
-def _entry_at(call: Call, place: int) -> _Entry:
-    attrs, bit = call.attrs, 1 << place
-    shrinks = bool(attrs["shrink_axis_mask"] & bit)
-    return _Entry(
-        place=place,
-        begin=None if attrs["begin_mask"] & bit and not shrinks else call.content("begin")[place],
-        end=None if attrs["end_mask"] & bit else call.content("end")[place],
-        step=call.content("strides")[place],
-        shrinks=shrinks,
-    )
-
-
-def _range_of(entry: _Entry, x: Tensor, axis: int) -> Range:
+def _one_index(x: Tensor, axis: int, place: int, index: int, step: int) -> Range:
+    """Read the entry at `place`, which shrink_axis_mask marks."""
     length = x.shape[axis]
-    if not entry.shrinks:
-        indexes = range(length)[entry.begin : entry.end : entry.step]
-        return Range(length, len(indexes), indexes.start, indexes.stop, entry.step)
-    index, marked = entry.begin or 0, f"shrink_axis_mask marks entry {entry.place}"
-    if entry.step < 0:
-        message = f"{marked}, whose stride is {entry.step}, but it must then be positive"
+    if step > 0 and -length <= index < length:
+        return Range(length, 1, index % length, index % length + 1)
+    marked = f"shrink_axis_mask marks entry {place}"
+    if step < 0:
+        message = f"{marked}, whose stride is {step}, but it must then be positive"
         raise refuse("/inputs/strides/value", message)
-    if not -length <= index < length:
-        rule = f"runs from {-length} to {length - 1}" if length else "is empty"
-        message = f"{marked}, whose index is {index}, but axis {axis} of {shown(x)} {rule}"
-        raise refuse("/inputs/begin/value", message)
-    return Range(length, taken=1, begin=index % length, end=index % length + 1)
+    rule = f"runs from {-length} to {length - 1}" if length else "is empty"
+    message = f"{marked}, whose index is {index}, but axis {axis} of {shown(x)} {rule}"
+    raise refuse("/inputs/begin/value", message)

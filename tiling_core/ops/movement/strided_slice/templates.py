@@ -7,7 +7,7 @@ from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._slice import engine
 from tiling_core.ops.movement._slice.box import LONG_ROW_BYTES, Box, describe, short_rows
-from tiling_core.ops.movement._slice.cuts import CORE_BYTES, Kind
+from tiling_core.ops.movement._slice.cuts import CORE_BYTES, DMA, PADDED, ROWS
 from tiling_core.ops.movement.strided_slice.wire import KERNELS, THREADS_KEY, WIDE_THREADS_KEY
 from tiling_core.wire.scalars import UINT32
 
@@ -92,16 +92,16 @@ def _thread_shares(box: Box, tiling: Readback) -> Shares:
 
 TEMPLATES = (
     engine.template(
-        Kind.PADDED, KERNELS, "where long rows have a small step, or go backward", _against_padded
+        PADDED, KERNELS, "where long rows have a small step, or go backward", _against_padded
     ),
     engine.template(
-        Kind.ROWS,
+        ROWS,
         KERNELS,
         f"where contiguous output rows have {LONG_ROW_BYTES} bytes or more",
         _against_rows,
     ),
     engine.template(
-        Kind.DMA, KERNELS, "to forward slices that are dense or small, or of a huge x", _against_dma
+        DMA, KERNELS, "to forward slices that are dense or small, or of a huge x", _against_dma
     ),
     Template(
         name="threads",
