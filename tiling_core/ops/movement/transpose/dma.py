@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from tiling_core.declare.template import Readback, Shares, Template
 from tiling_core.model.arith import ceil_div, round_down
@@ -15,23 +14,18 @@ from tiling_core.ops.movement.transpose.tiles import Repeated
 from tiling_core.ops.movement.transpose.wire import Cut, Numbers, Plan, Sorts
 
 
-class _Loaded(NamedTuple):
+class _Loaded:
     """The input's side of a tile: a `piece` of `axis`, and all of every later axis."""
 
-    problem: Problem
-    capacity: int
-    axis: int
-    piece: int
-
-    def extent(self, axis: int) -> int:
-        if axis == self.axis:
-            return self.piece
-        return self.problem.inputs[axis] if axis > self.axis else 1
+    def __init__(self, problem: Problem, capacity: int, axis: int, piece: int) -> None:
+        self.problem, self.capacity, self.axis, self.piece = problem, capacity, axis, piece
+        self.extents = [1] * axis + [piece] + problem.inputs[axis + 1 :]
 
     def fitting(self, output_axis: int) -> int:
         """Count the indexes of an output axis that fit with the tile's output rows padded."""
-        problem = self.problem
-        rows = math.prod(map(self.extent, problem.order[:output_axis]))
+        problem, rows = self.problem, 1
+        for axis in problem.order[:output_axis]:
+            rows *= self.extents[axis]
         row_room = round_down(self.capacity // rows, problem.block)
         return row_room // problem.output_volumes[output_axis + 1]
 
@@ -57,7 +51,9 @@ def _plan(problem: Problem, platform: Platform) -> Plan:
 def _cut_output(loaded: _Loaded, cores: int) -> tuple[int, int]:
     """Repeat the input's side along the output's last axes until the UB is full."""
     problem = loaded.problem
-    left = [ceil_div(problem.inputs[axis], loaded.extent(axis)) for axis in problem.order]
+    left = problem.outputs.copy()
+    for axis in range(loaded.axis, problem.rank):
+        left[problem.places[axis]] = ceil_div(problem.inputs[axis], loaded.extents[axis])
     room = loaded.capacity // (loaded.piece * problem.input_stride(loaded.axis))
     axis = problem.rank - 1
     while room >= left[axis]:
@@ -71,8 +67,11 @@ def _cut_output(loaded: _Loaded, cores: int) -> tuple[int, int]:
 
 def _outer(problem: Problem, input_axis: int, output_axis: int) -> int:
     """Count the indexes of the axes that lie outside the tile on both sides."""
-    outside = (axis for axis in problem.order[:output_axis] if axis < input_axis)
-    return math.prod(problem.inputs[axis] for axis in outside)
+    count = 1
+    for axis in problem.order[:output_axis]:
+        if axis < input_axis:
+            count *= problem.inputs[axis]
+    return count
 
 
 def _with_one_cut(loaded: _Loaded, axis: int, piece: int, cores: int) -> Plan:
@@ -129,7 +128,7 @@ def _number_sorts(problem: Problem, input_cut: Cut, output_cut: Cut, outer: int)
         (output_cut.tail, down * outer),
         (input_cut.tail and output_cut.tail, outer),
     ):
-        sorts.append(Numbers(first, first + count - 1) if occurs else Numbers())
+        sorts.append(Numbers(first, first + count - 1) if occurs else wire.NO_NUMBERS)
         first += count if occurs else 0
     return Sorts(*sorts)
 
@@ -138,15 +137,17 @@ def _slots(
     problem: Problem, input_cut: Cut, output_cut: Cut, shapes: Mapping[int, Mapping[int, int]]
 ) -> list[int]:
     """`shapes` has, for the slot of each sort of tile, its extents on the axes that are cut."""
-    slots, added = wire.first_slots(problem), [1] * (DMA_AXES - problem.rank)
-    uncut = [
-        length if axis > input_cut.axis or problem.places[axis] > output_cut.axis else 1
-        for axis, length in enumerate(problem.inputs)
-    ]
+    slots, added = wire.first_slots(problem), DMA_AXES - problem.rank
+    # A tile is listed on five axes in the input's order, and then again in the output's.
+    uncut = [1] * (2 * DMA_AXES)
+    for axis, place in enumerate(problem.places):
+        if axis > input_cut.axis or place > output_cut.axis:
+            uncut[added + axis] = uncut[DMA_AXES + added + place] = problem.inputs[axis]
     for start, pieces in shapes.items():
-        extents = [pieces.get(axis, length) for axis, length in enumerate(uncut)]
-        permuted = [extents[axis] for axis in problem.order]
-        slots[start : start + 2 * DMA_AXES] = added + extents + added + permuted
+        slots[start : start + 2 * DMA_AXES] = uncut
+        for axis, piece in pieces.items():
+            slots[start + added + axis] = piece
+            slots[start + DMA_AXES + added + problem.places[axis]] = piece
     return slots
 
 

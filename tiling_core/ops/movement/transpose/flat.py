@@ -14,11 +14,12 @@ from tiling_core.ops.movement.transpose.wire import Cut, Plan
 
 _SMALL_BYTES = 4_000_000
 _RUN_BYTES = 128
+_ORDER_CHANGES = Declined("the order of the elements changes")
 
 
 def _plan_copy(problem: Problem, platform: Platform) -> Plan | Declined:
     if problem.rank > 1:
-        return Declined("the order of the elements changes")
+        return _ORDER_CHANGES
     cores = platform.aiv_cores if problem.elements >= platform.aiv_cores else 1
     each, rest = divmod(problem.elements, cores)
     buffer = Cut(piece=platform.ub_bytes // 2 // problem.element_bytes)

@@ -15,11 +15,12 @@ from tiling_core.ops.movement.transpose.gather_wire import KERNELS, KEY, Plan
 from tiling_core.ops.movement.transpose.problem import Problem, describe
 
 _LEAST_TILE_BYTES = 32 * KIB
+_LAST_AXIS_STAYS = Declined("the last axis stays")
 
 
 def _plan(problem: Problem, platform: Platform) -> Plan | Declined:
     if not problem.moves_last_axis:
-        return Declined("the last axis stays")
+        return _LAST_AXIS_STAYS
     buffers = size_buffers(platform.ub_bytes, problem.element_bytes)
     tile = choose_tile(problem, buffers.data_bytes // problem.element_bytes)
     if 0 in tile.extents.values():
@@ -39,7 +40,7 @@ def _against_tile(problem: Problem, tile: Tile) -> str:
     tile_bytes = math.prod(tile.extents.values()) * problem.element_bytes
     if tile_bytes < _LEAST_TILE_BYTES:
         return f"its tile would have {tile_bytes} bytes, fewer than {_LEAST_TILE_BYTES}"
-    step = math.prod(extent for axis, extent in tile.extents.items() if axis > problem.order[-1])
+    step = math.prod([extent for axis, extent in tile.extents.items() if axis > problem.order[-1]])
     if clashes(step, problem.element_bytes):
         return f"gathering in steps of {step} elements would clash on the banks of the UB"
     return ""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.model.arith import ceil_div, round_down, round_up
 from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
@@ -13,25 +13,25 @@ _BANK_BYTES = 8
 _LEAST_OUTPUT_ROWS = 4
 
 
-class Buffers(NamedTuple):
+@dataclass(slots=True)
+class Buffers:
     """The bytes of each of four buffers for data, and of the table of indexes."""
 
     data_bytes: int
     index_bytes: int
 
 
-class Group(NamedTuple):
-    """The last `axes` of x or of y, from the end backward. All but the outermost are whole."""
+@dataclass(slots=True)
+class Group:
+    """The last `axes` of x or of y, from the end backward. All but the `cut` one are whole."""
 
     axes: Sequence[int]
+    cut: int
     inner: int
 
-    @property
-    def cut(self) -> int:
-        return self.axes[-1]
 
-
-class Tile(NamedTuple):
+@dataclass(slots=True)
+class Tile:
     """`extents` has the axes of both groups, in the input's order."""
 
     loaded: Group
@@ -82,10 +82,11 @@ def _group(problem: Problem, backward: Iterable[int], side: int) -> Group:
         elements *= problem.inputs[axis]
         if len(axes) == GROUP_AXES or elements > side:
             break
-    return Group(axes, elements // problem.inputs[axes[-1]])
+    return Group(axes, axes[-1], elements // problem.inputs[axes[-1]])
 
 
-class _Room(NamedTuple):
+@dataclass(slots=True)
+class _Room:
     """Bounds that keep a tile, with its rows padded, within a buffer on its way in and out.
 
     `whole` is the product of the lengths of the tile's whole axes.
@@ -116,7 +117,7 @@ def _bounds(
 ) -> dict[int, int]:
     """Bound the pieces of the cut axes. One that is whole in the other group is not cut."""
     lengths, whole = problem.inputs, {*loaded.axes[:-1], *stored.axes[:-1]}
-    room = _Room(capacity, problem.block, math.prod(lengths[axis] for axis in whole))
+    room = _Room(capacity, problem.block, math.prod([lengths[axis] for axis in whole]))
     if loaded.cut in whole and stored.cut in whole:
         return {}
     if loaded.cut in whole:

@@ -12,11 +12,12 @@ from tiling_core.ops.movement.transpose.problem import Problem, describe
 from tiling_core.ops.movement.transpose.wire import Cut, LastAxes, Plan
 
 _LEAST_ROW_LENGTH = 32
+_LAST_AXIS_MOVES = Declined("the last axis moves")
 
 
 def _plan_rows(problem: Problem, platform: Platform) -> Plan | Declined:
     if problem.moves_last_axis:
-        return Declined("the last axis moves")
+        return _LAST_AXIS_MOVES
     if problem.inputs[-1] < _LEAST_ROW_LENGTH:
         return Declined(f"a row has {problem.inputs[-1]} elements, fewer than {_LEAST_ROW_LENGTH}")
     cores = platform.aiv_cores

@@ -1,7 +1,6 @@
 """Transpose's rules, and the permutation that remains when axes are dropped and fused."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import check_rank_limit, empty_faults, read_axis, shape_fault
@@ -15,29 +14,18 @@ from tiling_core.model.wording import counted
 from tiling_core.ops.movement._axes import MAX_AXES, volumes_of
 
 
-class Problem(NamedTuple):
+class Problem:
     """Output axis j is input axis `order[j]`, and input axis i is output axis `places[i]`."""
 
-    inputs: Sequence[int]
-    outputs: Sequence[int]
-    order: Sequence[int]
-    places: Sequence[int]
-    input_volumes: Sequence[int]
-    output_volumes: Sequence[int]
-    rank: int
-    element_bytes: int
-
-    @property
-    def elements(self) -> int:
-        return self.input_volumes[0]
-
-    @property
-    def block(self) -> int:
-        return BLOCK_BYTES // self.element_bytes
-
-    @property
-    def moves_last_axis(self) -> bool:
-        return self.order[-1] != self.rank - 1
+    def __init__(self, outputs: list[int], order: list[int], element_bytes: int) -> None:
+        self.outputs, self.order, self.rank = outputs, order, len(order)
+        self.inputs, self.places = [0] * self.rank, [0] * self.rank
+        for place, axis in enumerate(order):
+            self.inputs[axis], self.places[axis] = outputs[place], place
+        self.input_volumes, self.output_volumes = volumes_of(self.inputs), volumes_of(outputs)
+        self.elements = self.input_volumes[0]
+        self.element_bytes, self.block = element_bytes, BLOCK_BYTES // element_bytes
+        self.moves_last_axis = order[-1] != self.rank - 1
 
     def input_stride(self, axis: int) -> int:
         return self.input_volumes[axis + 1]
@@ -62,11 +50,13 @@ def check(call: Call) -> tuple[Problem, Inferred]:
     return _reduced(x.shape, order, BYTES[x.dtype]), {"y": (shape, x.dtype)}
 
 
-def _read_order(call: Call, x: Tensor) -> list[int]:
+def _read_order(call: Call, x: Tensor) -> Sequence[int]:
     given, rank, pointer = integers_from_input(call, "perm"), len(x.shape), "/inputs/perm/value"
     if len(given) != rank:
         rule = f"be [{rank}], with one entry for each axis of {shown(x)}"
         raise refuse(*shape_fault(call.inputs["perm"], rule))
+    if sorted(given) == [*range(rank)]:
+        return given
     name = shown(x)
     order = [read_axis(axis, rank, pointer, name) for axis in given]
     if missing := set(range(rank)).difference(order):
@@ -80,29 +70,21 @@ def _read_order(call: Call, x: Tensor) -> list[int]:
 
 def _reduced(shape: Shape, order: Sequence[int], element_bytes: int) -> Problem:
     """Drop the axes of length 1, and fuse those that stay neighbours."""
-    kept = [axis for axis, length in enumerate(shape) if length > 1] or [0]
-    firsts, outputs, previous = [], [], None
+    outputs: list[int] = []
+    firsts, following = [], None
     for axis in order:
-        if axis not in kept:
+        if shape[axis] == 1:
             continue
-        place = kept.index(axis)
-        if place - 1 != previous:
-            firsts.append(place)
-            outputs.append(1)
-        outputs[-1] *= shape[axis]
-        previous = place
-    places = sorted(range(len(firsts)), key=firsts.__getitem__)
-    inputs = [outputs[place] for place in places]
-    return Problem(
-        inputs=inputs,
-        outputs=outputs,
-        order=sorted(range(len(places)), key=places.__getitem__),
-        places=places,
-        input_volumes=volumes_of(inputs),
-        output_volumes=volumes_of(outputs),
-        rank=len(inputs),
-        element_bytes=element_bytes,
-    )
+        if axis == following:
+            outputs[-1] *= shape[axis]
+        else:
+            firsts.append(axis)
+            outputs.append(shape[axis])
+        following = axis + 1
+        while following < len(shape) and shape[following] == 1:
+            following += 1
+    fused_order = [*map(sorted(firsts).index, firsts)]
+    return Problem(outputs or [1], fused_order or [0], element_bytes)
 
 
 def describe(problem: Problem) -> str:

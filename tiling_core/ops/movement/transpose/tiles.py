@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Readback
 from tiling_core.engines.movement import spread_clause
@@ -14,7 +14,8 @@ from tiling_core.wire.structs import Decoded
 _BUSY_TENTHS = 9
 
 
-class Repeated(NamedTuple):
+@dataclass(slots=True)
+class Repeated:
     """An axis of `length` that is to be cut, and occurs `repeats` times, for `cores` cores."""
 
     length: int
@@ -29,7 +30,7 @@ class Repeated(NamedTuple):
 
     def spread(self, piece: int) -> int:
         """Shorten a piece until nine cores in ten have a tile."""
-        pieces = ceil_div(ceil_div(_BUSY_TENTHS * self.cores, 10), self.repeats)
+        pieces = ceil_div(_BUSY_TENTHS * self.cores, 10 * self.repeats)
         if pieces > 1:
             piece = min(piece, (self.length - 1) // (pieces - 1))
         return max(piece, 1)

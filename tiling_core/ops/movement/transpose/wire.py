@@ -1,7 +1,7 @@
 """The key and the struct of every template of Transpose but the one that gathers."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Launch
 from tiling_core.model.hardware import WORKSPACE_BYTES
@@ -30,9 +30,11 @@ _KEY = PlainKey(
 ORDER, INPUTS, OUTPUTS = 0, 5, 10
 MAIN_TILE, INPUT_TAIL_TILE, OUTPUT_TAIL_TILE, TAIL_TILE = 15, 25, 35, 45
 _SLOTS = 55
+_BLANK_SLOTS = [*range(DMA_AXES), *[1] * (MAIN_TILE - INPUTS), *[0] * (_SLOTS - MAIN_TILE)]
 
 
-class Cut(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Cut:
     """An axis in pieces, which leave `tail` over."""
 
     axis: int = 0
@@ -44,23 +46,29 @@ def cut_axis(lengths: Sequence[int], axis: int, piece: int) -> Cut:
     return Cut(axis, piece, lengths[axis] % piece)
 
 
-class Numbers(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Numbers:
     """The first and the last of the tiles of one sort."""
 
     first: int = 0
     last: int = 0
 
 
-class Sorts(NamedTuple):
+NO_NUMBERS = Numbers()
+
+
+@dataclass(slots=True, eq=False)
+class Sorts:
     """With two cuts, tiles are numbered by sort: full, or short on either cut or on both."""
 
-    main: Numbers = Numbers()
-    input_tail: Numbers = Numbers()
-    output_tail: Numbers = Numbers()
-    tail: Numbers = Numbers()
+    main: Numbers = NO_NUMBERS
+    input_tail: Numbers = NO_NUMBERS
+    output_tail: Numbers = NO_NUMBERS
+    tail: Numbers = NO_NUMBERS
 
 
-class LastAxes(NamedTuple):
+@dataclass(slots=True, eq=False)
+class LastAxes:
     """What the DMA needs where it spans only the last five axes of the output."""
 
     elements: int = 1
@@ -69,7 +77,11 @@ class LastAxes(NamedTuple):
     axes: Sequence[int] = (-1,)
 
 
-class Plan(NamedTuple):
+_NO_CUT, _NO_SORTS, _NO_LAST_AXES = Cut(), Sorts(), LastAxes()
+
+
+@dataclass(slots=True)
+class Plan:
     """`cores` take `each` units. `rest` units are left over, for the first cores or the last."""
 
     key: int
@@ -77,16 +89,15 @@ class Plan(NamedTuple):
     each: int
     rest: int
     slots: Sequence[int]
-    input_cut: Cut = Cut()
-    output_cut: Cut = Cut()
-    sorts: Sorts = Sorts()
-    last_axes: LastAxes = LastAxes()
+    input_cut: Cut = _NO_CUT
+    output_cut: Cut = _NO_CUT
+    sorts: Sorts = _NO_SORTS
+    last_axes: LastAxes = _NO_LAST_AXES
 
 
 def first_slots(problem: Problem) -> list[int]:
     """Give the permutation and the shapes on five axes, and zeros for the tiles."""
-    slots = [*range(DMA_AXES), *[1] * (MAIN_TILE - INPUTS), *[0] * (_SLOTS - MAIN_TILE)]
-    added = max(DMA_AXES - problem.rank, 0)
+    slots, added = _BLANK_SLOTS.copy(), max(DMA_AXES - problem.rank, 0)
     # Quirk: with more than five axes, each array overflows into the next.
     for axis in range(problem.rank):
         slots[ORDER + added + axis] = problem.order[axis] + added
