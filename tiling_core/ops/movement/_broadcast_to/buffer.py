@@ -1,7 +1,7 @@
 """How large a buffer is: as large as the UB allows, while every core still gets work."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.model.arith import ceil_div, round_up
 from tiling_core.model.hardware import REGISTER_BYTES
@@ -13,7 +13,8 @@ _MOST_ELEMENTS = 65280
 _SHORT_ROW = 8
 
 
-class Buffer(NamedTuple):
+@dataclass(slots=True)
+class Buffer:
     """`elements` is its size and `most` the limit. With `by_vector`, rows can repeat in UB."""
 
     elements: int
@@ -53,10 +54,6 @@ def _suits_vector_unit(problem: Problem) -> bool:
     return len(lengths) <= 5 or lengths[-3] * row >= _register(problem)
 
 
-def _outer_steps(problem: Problem, axis: int) -> tuple[int, int]:
-    return problem.steps_before(axis, repeated=False), problem.steps_before(axis, repeated=True)
-
-
 def _wanted(problem: Problem, cores: int, most: int, quarter: int) -> int:
     """Start from the shortest run of last axes that fills a register."""
     lengths, register = problem.lengths, _register(problem)
@@ -68,7 +65,7 @@ def _wanted(problem: Problem, cores: int, most: int, quarter: int) -> int:
         return register
     if len(lengths) == 1:
         return round_up(ceil_div(run, cores), register)
-    kept, repeats = _outer_steps(problem, axis)
+    kept, repeats = problem.steps_before(axis)
     if axis > 0 and max(kept, repeats) >= cores:
         return _with_work_to_spare(problem, axis, cores, most, quarter)
     enough = 3 * cores // 4
@@ -80,14 +77,15 @@ def _wanted(problem: Problem, cores: int, most: int, quarter: int) -> int:
 
 def _with_work_to_spare(problem: Problem, axis: int, cores: int, most: int, quarter: int) -> int:
     """Take in outer axes for as long as those before them can occupy every core."""
-    while axis > 0 and max(_outer_steps(problem, axis)) >= cores:
+    while axis > 0 and max(problem.steps_before(axis)) >= cores:
         axis -= 1
-    length, stride = problem.lengths[axis], problem.output_stride(axis)
+    length, stride = problem.lengths[axis], problem.output_strides[axis]
     if stride >= most:
         return most
     if not problem.repeats_last and problem.row > quarter:
         return problem.row
-    alike = problem.steps_before(axis, repeated=problem.repeated[axis])
+    kept, repeats = problem.steps_before(axis)
+    alike = repeats if problem.repeated[axis] else kept
     steps = min(most // stride, ceil_div(alike * length, cores))
     tiles = ceil_div(length, steps)
     if steps > 1 and tiles % cores and length % (even_tiles := round_up(tiles, cores)) == 0:

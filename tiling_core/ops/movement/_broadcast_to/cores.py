@@ -1,7 +1,7 @@
 """Sharing the three loops around a tile among the cores."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.model.arith import ceil_div
 from tiling_core.ops.movement._broadcast_to.problem import Problem
@@ -17,7 +17,8 @@ LOOP_NAMES = {
 NO_SECOND_LOOP = 0
 
 
-class Sharing(NamedTuple):
+@dataclass(slots=True)
+class Sharing:
     """`loop` is shared in `ways`, and each such share of `second_loop` in `second_ways`.
 
     `lengths` are a core's three loops, and `last_lengths` those of the last share of `loop`.
@@ -32,11 +33,7 @@ class Sharing(NamedTuple):
 
 
 def share_loops(problem: Problem, tile: Tile, cores: int) -> Sharing:
-    whole = [
-        problem.steps_before(tile.axis, repeated=False),
-        problem.steps_before(tile.axis, repeated=True),
-        problem.lengths[tile.axis],
-    ]
+    whole = [*problem.steps_before(tile.axis), problem.lengths[tile.axis]]
     turns = [whole[KEPT], whole[REPEATED], ceil_div(whole[CUT], tile.steps)]
     is_cut = whole[CUT] > tile.steps
     loop = _best_loop(turns, cores, is_cut)
@@ -55,10 +52,12 @@ def _occupied(turns: int, cores: int) -> int:
 
 
 def _best_loop(turns: Sequence[int], cores: int, is_cut: bool) -> int:
-    def score(loop: int) -> int:
-        return _occupied(turns[loop], cores) + (0 if turns[loop] % cores else cores)
-
-    best = max((KEPT, CUT, REPEATED), key=score)
+    """Find the first loop that divides evenly among the cores, or else occupies most of them."""
+    best, best_score = KEPT, 0
+    for loop in (KEPT, CUT, REPEATED):
+        score = _occupied(turns[loop], cores) if turns[loop] % cores else 2 * cores
+        if score > best_score:
+            best, best_score = loop, score
     if best == CUT and is_cut and turns[KEPT] > 1 and _occupied(turns[CUT], cores) < cores // 2:
         # The cut axis can then be shared second, which the kept axes cannot.
         return KEPT

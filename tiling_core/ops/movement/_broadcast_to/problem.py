@@ -1,8 +1,7 @@
 """The rules of repeating a tensor up to a shape, and the axes that are left once fused."""
 
 import math
-from collections.abc import Container, Sequence
-from typing import NamedTuple
+from collections.abc import Container
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import empty_faults, shape_fault
@@ -17,35 +16,27 @@ from tiling_core.ops.movement._axes import MAX_AXES
 SHAPE_POINTER = "/inputs/shape/value"
 
 
-class Problem(NamedTuple):
-    """The output's axes, which are by turns kept from x and repeated."""
+class Problem:
+    """The output's axes, which are by turns kept from x and repeated.
 
-    lengths: Sequence[int]
-    repeated: Sequence[bool]
-    element_bytes: int
+    An axis's strides count the elements after it, of x and of y.
+    """
 
-    @property
-    def row(self) -> int:
-        return self.lengths[-1]
+    def __init__(self, lengths: list[int], repeated: list[bool], element_bytes: int) -> None:
+        self.lengths, self.repeated, self.element_bytes = lengths, repeated, element_bytes
+        self.row, self.repeats_last = lengths[-1], repeated[-1]
+        self.input_strides, self.output_strides = [0] * len(lengths), [0] * len(lengths)
+        inputs = outputs = 1
+        for axis in range(len(lengths) - 1, -1, -1):
+            self.input_strides[axis], self.output_strides[axis] = inputs, outputs
+            outputs *= lengths[axis]
+            if not repeated[axis]:
+                inputs *= lengths[axis]
 
-    @property
-    def repeats_last(self) -> bool:
-        return self.repeated[-1]
-
-    def axes_before(self, axis: int, *, repeated: bool) -> range:
-        return range(0 if self.repeated[0] == repeated else 1, axis, 2)
-
-    def steps_before(self, axis: int, *, repeated: bool) -> int:
-        """Multiply the lengths of the repeated, or of the kept, axes before this one."""
-        return math.prod(self.lengths[0 if self.repeated[0] == repeated else 1 : axis : 2])
-
-    def output_stride(self, axis: int) -> int:
-        return math.prod(self.lengths[axis + 1 :])
-
-    def input_stride(self, axis: int) -> int:
-        """Count the elements of x after an axis."""
-        next_kept = axis + 1 if self.repeated[axis] else axis + 2
-        return math.prod(self.lengths[next_kept::2])
+    def steps_before(self, axis: int) -> tuple[int, int]:
+        """Multiply the lengths of the kept axes before this one, and those of the repeated ones."""
+        even, odd = math.prod(self.lengths[0:axis:2]), math.prod(self.lengths[1:axis:2])
+        return (odd, even) if self.repeated[0] else (even, odd)
 
 
 def inferred_shape(call: Call, keeping: Container[int]) -> Shape:
@@ -59,13 +50,13 @@ def inferred_shape(call: Call, keeping: Container[int]) -> Shape:
             f"shape has the entry {lowest}, but each must be a length, or -1 to keep that of x"
         )
         raise refuse(SHAPE_POINTER, message)
-    pairs = zip(entries, _padded(x.shape, len(entries)), strict=True)
-    shape = tuple([length if entry in keeping else entry for entry, length in pairs])
+    lengths = _padded(x.shape, len(entries))
+    shape = tuple([lengths[axis] if n in keeping else n for axis, n in enumerate(entries)])
     check_inferred(shape, SHAPE_POINTER)
     if clash := _clash(x, shape):
         message = f"{shown(x)} does not broadcast to {show_shape(shape)}: {clash}"
         raise refusal(Fault(SHAPE_POINTER, message), Fault(f"{x.pointer}/shape", message))
-    if faults := empty_faults(call, [x, *(call.outputs or {}).values()]):
+    if faults := empty_faults(call, [x, *call.outputs.values()] if call.outputs else [x]):
         raise refusal(*faults)
     if 0 in shape:
         message = f"shape is {quote(entries)}, but upstream's tiler refuses an empty output"

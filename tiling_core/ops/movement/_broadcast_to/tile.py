@@ -1,7 +1,7 @@
 """How the copies are made, and the tile that a buffer holds."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.model.arith import round_up
 from tiling_core.model.hardware import BLOCK_BYTES, REGISTER_BYTES
@@ -13,7 +13,8 @@ DMA, IN_UB, LONG_ROWS, LONG_FILLS, DEEP_DMA, IN_REGISTER = range(11000, 11006)
 _OTHER_AXES = 4
 
 
-class Tile(NamedTuple):
+@dataclass(slots=True)
+class Tile:
     """`steps` of `axis`, with all of the later axes: `axes` in all."""
 
     key: int

@@ -1,7 +1,6 @@
 """The keys and the struct of BroadcastTo and Expand, and each core's work as read from them."""
 
 import math
-from typing import NamedTuple
 
 from tiling_core.declare.template import Readback, Shares
 from tiling_core.model.arith import ceil_div, runs
@@ -34,13 +33,34 @@ KEY = PlainKey(
 )
 
 
-class Plan(NamedTuple):
+class Plan:
     """The decisions, and the figures of the struct that follow from them."""
 
-    problem: Problem
-    buffer: Buffer
-    tile: Tile
-    sharing: Sharing
+    def __init__(self, problem: Problem, buffer: Buffer, tile: Tile, sharing: Sharing) -> None:
+        self.problem, self.buffer, self.tile, self.sharing = problem, buffer, tile, sharing
+        self.keeps_cut_axis = not problem.repeated[tile.axis]
+        self.kept_per_load = min(sharing.lengths[KEPT], buffer.elements)
+        self.input_stride = problem.input_strides[tile.axis]
+        self.output_stride = problem.output_strides[tile.axis]
+
+        spare = [1] * (DMA_AXES - tile.axes)
+        self.tile_lengths = [tile.steps, *problem.lengths[tile.axis + 1 :], *spare]
+        self.tile_output_strides = problem.output_strides[tile.axis :]
+        self.tile_input_strides: list[int] = []
+        self.kept_loops: list[int] = []
+        self.repeated_loops: list[int] = []
+        for axis, length in enumerate(problem.lengths):
+            in_x, in_y = problem.input_strides[axis], problem.output_strides[axis]
+            if axis >= tile.axis:
+                self.tile_input_strides.append(0 if problem.repeated[axis] else in_x)
+            elif problem.repeated[axis]:
+                self.repeated_loops += (length, in_y)
+            else:
+                self.kept_loops += (length, in_x, in_y)
+        self.kept_axes, self.repeated_axes = (
+            len(self.kept_loops) // 3,
+            len(self.repeated_loops) // 2,
+        )
 
     @property
     def buffers(self) -> int:
@@ -48,64 +68,7 @@ class Plan(NamedTuple):
         tile, lengths = self.tile, self.sharing.lengths
         if tile.key == tiles.IN_UB and lengths[KEPT] == 1:
             return 1 if not self.keeps_cut_axis or tile.steps >= lengths[CUT] else 2
-        one_value = self.problem.steps_before(tile.axis, repeated=False) == 1
-        return 1 if tile.key == tiles.LONG_FILLS and one_value else 2
-
-    @property
-    def keeps_cut_axis(self) -> bool:
-        return not self.problem.repeated[self.tile.axis]
-
-    @property
-    def kept_per_load(self) -> int:
-        return min(self.sharing.lengths[KEPT], self.buffer.elements)
-
-    @property
-    def input_stride(self) -> int:
-        return self.problem.input_stride(self.tile.axis)
-
-    @property
-    def output_stride(self) -> int:
-        return self.problem.output_stride(self.tile.axis)
-
-    @property
-    def tile_input_strides(self) -> list[int]:
-        problem, axes = self.problem, range(self.tile.axis, len(self.problem.lengths))
-        return [0 if problem.repeated[axis] else problem.input_stride(axis) for axis in axes]
-
-    @property
-    def tile_output_strides(self) -> list[int]:
-        return [*map(self.problem.output_stride, range(self.tile.axis, len(self.problem.lengths)))]
-
-    @property
-    def tile_lengths(self) -> list[int]:
-        spare = [1] * (DMA_AXES - self.tile.axes)
-        return [self.tile.steps, *self.problem.lengths[self.tile.axis + 1 :], *spare]
-
-    @property
-    def kept_axes(self) -> range:
-        return self.problem.axes_before(self.tile.axis, repeated=False)
-
-    @property
-    def repeated_axes(self) -> range:
-        return self.problem.axes_before(self.tile.axis, repeated=True)
-
-    @property
-    def kept_loops(self) -> list[int]:
-        problem, figures = self.problem, []
-        for axis in self.kept_axes:
-            figures += [
-                problem.lengths[axis],
-                problem.input_stride(axis),
-                problem.output_stride(axis),
-            ]
-        return figures
-
-    @property
-    def repeated_loops(self) -> list[int]:
-        problem, figures = self.problem, []
-        for axis in self.repeated_axes:
-            figures += [problem.lengths[axis], problem.output_stride(axis)]
-        return figures
+        return 1 if tile.key == tiles.LONG_FILLS and not self.kept_axes else 2
 
 
 def _loop_members(letter: str, loop: int) -> tuple[Member, Member]:
@@ -144,8 +107,8 @@ STRUCT = Struct(
     Member(INT64, "uOutOffset", "elements of y after the cut axis", "output_stride"),
     Member(INT32, "isUNotB", "1 if the cut axis is kept, 0 if repeated", "keeps_cut_axis"),
     Member(INT32, "isLastDimB", "1 if the last axis is repeated", "problem.repeats_last"),
-    Member(INT32, "aAxesNum", "axes of loop A", lambda plan: len(plan.kept_axes)),
-    Member(INT32, "bAxesNum", "axes of loop B", lambda plan: len(plan.repeated_axes)),
+    Member(INT32, "aAxesNum", "axes of loop A", "kept_axes"),
+    Member(INT32, "bAxesNum", "axes of loop B", "repeated_axes"),
     Member(UINT64, "xSrcStride", "a tile's strides in x", "tile_input_strides", (DMA_AXES,)),
     Member(UINT32, "xDstStride", "its strides in UB", "tile_output_strides", (DMA_AXES,)),
     Member(UINT32, "xSize", "its lengths, and 1 in the spare slots", "tile_lengths", (DMA_AXES,)),
