@@ -7,6 +7,7 @@ back from a struct's members. A "row" is any unit that a core takes whole, such 
 
 from bisect import bisect_right
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tiling_core.declare.scope import check_ub_range, unbuilt
@@ -53,7 +54,8 @@ def paired_pieces(length: int, piece: int) -> int:
     return floor_power_of_two(max(1, length // piece))
 
 
-class Deal(NamedTuple):
+@dataclass(slots=True)
+class Deal:
     """`cores` of the `available` take `per_core` of the `rows` each, but the last takes `last`."""
 
     rows: int
@@ -104,7 +106,8 @@ def spread_rows(rows: int, cores: int) -> Spread:
     return Spread(cores, rows // cores, rows % cores)
 
 
-class Passes(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Passes:
     """A `length` goes through the UB in `number` passes of `each`, the last of `last`."""
 
     length: int
@@ -129,7 +132,8 @@ NO_PASSES = Passes(0, 0, 0, 0)
 
 def in_passes(length: int, each: int) -> Passes:
     """Fill every pass but the last: 100 by 64 -> 64 36."""
-    return Passes(length, each, *cut(length, each))
+    number, last = cut(length, each)
+    return Passes(length, each, number, last)
 
 
 def in_capped_passes(length: int, most: int) -> Passes:

@@ -1,6 +1,6 @@
 """Sorting a list on many cores, each of which sorts runs of 32 and merges four lists at once."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.rows import Passes, in_capped_passes, in_passes
 from tiling_core.model.arith import ceil_div, round_down, round_up
@@ -19,7 +19,8 @@ def merge_rounds(lists: int) -> int:
     return ceil_div((lists - 1).bit_length(), 2)
 
 
-class Sort(NamedTuple):
+@dataclass(slots=True)
+class Sort:
     """Each of the `cores` sorts its run in passes of about `capacity`, before merging."""
 
     capacity: int

@@ -1,14 +1,15 @@
 """Work that is dealt to cores, and goes through each core's UB in passes."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.engines.rows import Deal, Passes, describe_deal, describe_passes, in_passes
 from tiling_core.model.arith import round_up
 from tiling_core.model.hardware import BLOCK_BYTES
 
 
-class Schedule(NamedTuple):
+@dataclass(slots=True)
+class Schedule:
     """Every core makes the passes of `run`, but the last makes those of `last_run`."""
 
     deal: Deal
@@ -21,7 +22,8 @@ class Schedule(NamedTuple):
 
 def cut_each(deal: Deal, cut: Callable[[int, int], Passes], most: int) -> Schedule:
     """Cut the last core's share on its own, so that its passes may have another size."""
-    return Schedule(deal, cut(deal.per_core, most), cut(deal.last, most))
+    run = cut(deal.per_core, most)
+    return Schedule(deal, run, run if deal.last == deal.per_core else cut(deal.last, most))
 
 
 def cut_alike(deal: Deal, run: Passes) -> Schedule:

@@ -1,6 +1,6 @@
 """MoeTokenUnpermute: the way back from the experts on A2 and A3."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.examples import A2_PART, A3_PART, Request, request, tensor
@@ -46,7 +46,8 @@ _OTHER_WEIGHT_KEYS = {"bfloat16": 9, "float16": 17, "float32": 25}
 _ROWS = [Row((dtype, "int32", weights, dtype)) for dtype in _TOKEN_KEYS for weights in _TOKEN_KEYS]
 
 
-class Problem(NamedTuple):
+@dataclass(slots=True)
+class Problem:
     """Each of the `tokens` is the sum of `kept` of the `rows`."""
 
     rows: int
@@ -57,7 +58,8 @@ class Problem(NamedTuple):
     weight_dtype: str | None
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """`fit` is of the tokens' indexes and weights, and `loads` cuts a core's tokens by it."""
 
     columns: Passes

@@ -1,6 +1,6 @@
 """The rules of MoeFinalizeRoutingV2."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
@@ -27,7 +27,8 @@ SPECIAL_RANGES = ("zero_expert_range", "copy_expert_range", "constant_expert_ran
 NO_RANGE = [-1, -1]
 
 
-class Problem(NamedTuple):
+@dataclass(slots=True)
+class Problem:
     """Each of the `tokens` is the sum of `kept` rows. `experts` and `capacity` are 0 if unknown."""
 
     mode: int

@@ -1,8 +1,8 @@
 """MoeFinalizeRoutingV2 on Ascend950. Its templates differ in how many rows the UB holds at once."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.signature import Row
@@ -17,6 +17,7 @@ from tiling_core.engines.rows import (
     in_passes,
     most_that_fit,
 )
+from tiling_core.model.arith import ceil_div
 from tiling_core.model.hardware import BLOCK_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.model.wording import counted
@@ -37,7 +38,8 @@ from tiling_core.wire.wires import Wire
 _FEW_EXPERTS = 4
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """A pass has `room` bytes, in which `most` tokens fit. `loads` cuts the rows of one token."""
 
     base_key: int
@@ -134,7 +136,7 @@ def _part_of_row(problem: Problem, platform: Platform) -> Plan:
 
 def _singly(tokens: int, each: int) -> Passes:
     # Quirk: the last pass is said to have all of the core's tokens.
-    return in_passes(tokens, each)._replace(last=tokens)
+    return Passes(tokens, each, ceil_div(tokens, each), last=tokens)
 
 
 def _launch(problem: Problem, plan: Plan) -> Launch:

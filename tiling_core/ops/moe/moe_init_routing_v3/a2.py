@@ -19,10 +19,13 @@ from tiling_core.ops.moe.moe_init_routing_v3.plan import (
 )
 from tiling_core.ops.moe.moe_init_routing_v3.problem import (
     BY_EXPERT,
+    COPY,
     COUNTS,
+    DYNAMIC,
     EXPERT_AND_COUNT,
     ROWS,
     SCATTER,
+    STATIC,
     Mode,
     Problem,
     smoothing_type,
@@ -52,12 +55,12 @@ _FILTERED_TOKENS = range(384, 8192 + 1)
 _ONE_CORE_FILTER_LIMIT = 21845
 
 _SINGLE_TOKEN_KEY, _ONE_CORE_FILTER_KEY, _MANY_CORE_FILTER_KEY = 2000000, 1201000, 1301000
-_MODE_DIGITS = {Mode.COPY: 0, Mode.STATIC: 1, Mode.DYNAMIC: 2}
+_MODE_DIGITS = {COPY: 0, STATIC: 1, DYNAMIC: 2}
 
 
 def _full_load_key(mode: Mode, is_parallel: bool, smoothing: int) -> int:
     key = 2100000 + 100000 * _MODE_DIGITS[mode]
-    return key + 10000 * is_parallel + 1000 * smoothing if mode is Mode.DYNAMIC else key
+    return key + 10000 * is_parallel + 1000 * smoothing if mode == DYNAMIC else key
 
 
 def _staged_key(mode: Mode, merges: int, index_type: int) -> int:
@@ -72,18 +75,18 @@ _KEYS = PlainKey(
         _MANY_CORE_FILTER_KEY: "inactive pairs are dropped, and many cores sort the rest",
     }
     | {
-        _full_load_key(mode, False, 0): f"all stages in the UB; a row is {mode.value}"
-        for mode in (Mode.COPY, Mode.STATIC)
+        _full_load_key(mode, False, 0): f"all stages in the UB; a row is {mode}"
+        for mode in (COPY, STATIC)
     }
     | {
-        _full_load_key(Mode.DYNAMIC, is_parallel, smoothing): (
-            f"all stages in the UB; a row is {Mode.DYNAMIC.value}; {active} experts, {scale}"
+        _full_load_key(DYNAMIC, is_parallel, smoothing): (
+            f"all stages in the UB; a row is {DYNAMIC}; {active} experts, {scale}"
         )
         for is_parallel, active in ((False, "all"), (True, "some"))
         for smoothing, scale in enumerate(("no scale", "one row of scale", "scale by expert"))
     }
     | {
-        _staged_key(mode, merges, index_type): f"{sort}, {indexes}; a row is {mode.value}"
+        _staged_key(mode, merges, index_type): f"{sort}, {indexes}; a row is {mode}"
         for mode in _MODE_DIGITS
         for merges, sort in enumerate(SORT_KINDS)
         for index_type, indexes in enumerate(INDEX_KINDS)
@@ -112,7 +115,7 @@ def _capacity(problem: Problem, cores: int) -> int:
 
 
 def _room(problem: Problem, piece: int) -> int:
-    if problem.mode is not Mode.COPY:
+    if problem.mode != COPY:
         return int8_room(problem, piece)
     return (problem.ub_bytes - 2 * (piece_bytes(problem, piece) + BLOCK_BYTES)) // 8
 
@@ -120,7 +123,7 @@ def _room(problem: Problem, piece: int) -> int:
 def _with_remainder(length: int, most: int) -> Passes:
     passes = in_capped_passes(length, most)
     # Quirk: the last of several passes is the remainder, even where that is 0.
-    return passes._replace(last=passes.rest) if passes.number > 1 else passes
+    return Passes(length, most, passes.number, passes.rest) if passes.number > 1 else passes
 
 
 def _plan_padding(problem: Problem, deal: Deal) -> Copying:
@@ -146,11 +149,11 @@ def _plan(problem: Problem, platform: Platform, key: int) -> Plan:
     cores = _cores(problem, platform)
     stages = plan_stages(problem, cores, _capacity(problem, cores), _room)
     most_mapped = (problem.ub_bytes - _MAPPING_RESERVE) // _MAPPING_PAIR_BYTES
-    return plan_of(problem, platform, key, stages)._replace(
-        mapping=cut_each(stages.deal, in_even_passes, most_mapped),
-        padding=_plan_padding(problem, stages.deal),
-        filters_first=not stages.merges and _filters_first(problem),
-    )
+    plan = plan_of(problem, platform, key, stages)
+    plan.mapping = cut_each(stages.deal, in_even_passes, most_mapped)
+    plan.padding = _plan_padding(problem, stages.deal)
+    plan.filters_first = not stages.merges and _filters_first(problem)
+    return plan
 
 
 def _plan_full_load(problem: Problem, platform: Platform) -> Plan | Declined:
@@ -168,7 +171,7 @@ def _plan_single_token(problem: Problem, platform: Platform) -> Plan | Declined:
 
 
 def _plan_filtered(problem: Problem, platform: Platform) -> Plan | Declined:
-    if (problem.mode, problem.index_type, problem.count_type) != (Mode.COPY, SCATTER, COUNTS):
+    if (problem.mode, problem.index_type, problem.count_type) != (COPY, SCATTER, COUNTS):
         return Declined("it needs quant_mode -1, row_idx_type 1 and expert_tokens_num_type 1")
     is_deepseek = (problem.experts, problem.kept) == (_DEEPSEEK_EXPERTS, _DEEPSEEK_KEPT)
     if not (is_deepseek and _filters_first(problem) and problem.tokens in _FILTERED_TOKENS):

@@ -14,7 +14,16 @@ from tiling_core.ops.moe.moe_init_routing_v3.plan import (
     plan_of,
     templates,
 )
-from tiling_core.ops.moe.moe_init_routing_v3.problem import MX_BLOCK, ROWS, Mode, Problem
+from tiling_core.ops.moe.moe_init_routing_v3.problem import (
+    COPY,
+    DYNAMIC,
+    MX_BLOCK,
+    MX_COPY,
+    ROWS,
+    STATIC,
+    TO_MX,
+    Problem,
+)
 from tiling_core.ops.moe.moe_init_routing_v3.rules import check
 from tiling_core.ops.moe.moe_init_routing_v3.stages import (
     Copying,
@@ -36,9 +45,9 @@ _INDEX_BYTES = 4
 # A key's digit for each quant_mode. The two kinds of MXFP8 share their kernels.
 _MODE_DIGITS = {-1: 0, 0: 1, 1: 2, 2: 3, 3: 3, 9: 10}
 _DIGIT_MEANINGS = {
-    0: Mode.COPY.value,
-    1: Mode.STATIC.value,
-    2: Mode.DYNAMIC.value,
+    0: COPY,
+    1: STATIC,
+    2: DYNAMIC,
     3: "quantised to MXFP8",
     10: "quantised to MXFP4",
 }
@@ -69,13 +78,13 @@ _KEYS = PlainKey(
 
 def _room(problem: Problem, piece: int) -> int:
     row, scales = piece_bytes(problem, piece), piece // MX_BLOCK
-    if problem.mode is Mode.COPY:
+    if problem.mode == COPY:
         # A plain copy holds a row and a scale with every index, all in double buffers.
         return problem.ub_bytes // 2 // (row + BLOCK_BYTES + _INDEX_BYTES)
-    if problem.mode is Mode.MX_COPY:
+    if problem.mode == MX_COPY:
         taken = piece + (in_blocks(scales) if problem.has_scale else 0)
         return (problem.ub_bytes - 2 * taken) // (2 * _INDEX_BYTES)
-    if problem.mode is Mode.TO_MX:
+    if problem.mode == TO_MX:
         scratch = 2 * piece_bytes(problem, scales) + 4 * in_blocks(piece // 4)
         return (problem.ub_bytes - row - piece - in_blocks(scales) - scratch) // _INDEX_BYTES
     return int8_room(problem, piece)
@@ -83,12 +92,12 @@ def _room(problem: Problem, piece: int) -> int:
 
 def _input_buffers(problem: Problem, copying: Copying) -> int | None:
     """Spend what double buffering leaves of the UB on more buffers for x."""
-    if problem.mode is Mode.TO_MX:
+    if problem.mode == TO_MX:
         return None
-    if problem.mode is Mode.MX_COPY:
+    if problem.mode == MX_COPY:
         return _LEAST_BUFFERS
     pairs = copying.pairs.run.each
-    rows = pairs if problem.mode is Mode.COPY else 1
+    rows = pairs if problem.mode == COPY else 1
     buffer = rows * piece_bytes(problem, copying.columns.each)
     spare = problem.ub_bytes - 2 * (in_blocks(_INDEX_BYTES * pairs) + buffer + rows * BLOCK_BYTES)
     return min(_LEAST_BUFFERS + max(spare, 0) // buffer, _MOST_BUFFERS)
@@ -97,7 +106,8 @@ def _input_buffers(problem: Problem, copying: Copying) -> int | None:
 def _plan(problem: Problem, platform: Platform, key: int) -> Plan:
     stages = plan_stages(problem, platform.aiv_cores, sort_capacity(problem.ub_bytes), _room)
     plan = plan_of(problem, platform, key, stages)
-    return plan._replace(input_buffers=_input_buffers(problem, stages.copying))
+    plan.input_buffers = _input_buffers(problem, stages.copying)
+    return plan
 
 
 def _plan_full_load(problem: Problem, platform: Platform) -> Plan | Declined:

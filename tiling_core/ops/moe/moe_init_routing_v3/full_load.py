@@ -8,7 +8,7 @@ from tiling_core.engines.sort import SORT_RUN
 from tiling_core.model.arith import round_up
 from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.ops.moe._schedule import in_blocks
-from tiling_core.ops.moe.moe_init_routing_v3.problem import Mode, Problem
+from tiling_core.ops.moe.moe_init_routing_v3.problem import DYNAMIC, MX_COPY, STATIC, TO_MX, Problem
 from tiling_core.ops.moe.moe_init_routing_v3.stages import piece_bytes
 
 WHEN = "where one core sorts all pairs at once, and every stage fits the UB"
@@ -32,15 +32,15 @@ class FullLoad(NamedTuple):
         return indexes + counts + _RESERVED_BYTES + self._row_bytes(problem, cores)
 
     def _row_bytes(self, problem: Problem, cores: int) -> int:
-        if problem.mode is Mode.DYNAMIC:
+        if problem.mode == DYNAMIC:
             return self.dynamic_bytes(problem.hidden) + 2 * BLOCK_BYTES
         tokens, row = _tokens_held(problem, cores), piece_bytes(problem, problem.hidden)
-        if problem.mode is Mode.STATIC:
+        if problem.mode == STATIC:
             return tokens * (row + self.static_bytes * in_blocks(problem.hidden))
         return tokens * row + BLOCK_BYTES
 
     def decline(self, problem: Problem, cores: int, capacity: int) -> Declined | None:
-        if problem.mode in (Mode.MX_COPY, Mode.TO_MX):
+        if problem.mode in (MX_COPY, TO_MX):
             return Declined("it has no kernel for MX dtypes")
         if problem.pairs > capacity:
             return Declined(f"there are {problem.pairs} pairs, and a core sorts {capacity} at once")

@@ -1,7 +1,7 @@
 """The plan that every template of MoeInitRoutingV3 makes, and its sentences and shares."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import dealt_shares, describe_deal, describe_passes
@@ -10,7 +10,11 @@ from tiling_core.model.hardware import BLOCK_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.moe._schedule import Schedule
-from tiling_core.ops.moe.moe_init_routing_v3.problem import Mode, Problem
+from tiling_core.ops.moe.moe_init_routing_v3.problem import (
+    DYNAMIC,
+    TO_MX,
+    Problem,
+)
 from tiling_core.ops.moe.moe_init_routing_v3.stages import Copying, Stages
 
 EMPTY_KEY = 3000000
@@ -18,9 +22,11 @@ INDEX_KINDS = ("gather indexes", "scatter indexes")
 SORT_KINDS = ("one sort", "sorts that are merged")
 
 _WORKSPACE_PAIR_BYTES, _WORKSPACE_CORE_BYTES = 28, 64
+_NOT_EMPTY = Declined("there are rows to route")
 
 
-class Plan(NamedTuple):
+@dataclass(slots=True)
+class Plan:
     """An empty request has no `stages`. The fields after them belong to one family each."""
 
     key: int
@@ -41,14 +47,14 @@ def plan_of(problem: Problem, platform: Platform, key: int, stages: Stages) -> P
         + 4 * problem.active_experts
         + BLOCK_BYTES
     )
-    if problem.mode in (Mode.DYNAMIC, Mode.TO_MX):
+    if problem.mode in (DYNAMIC, TO_MX):
         workspace += 4 * stages.cores * problem.hidden
     return Plan(key, stages.cores, workspace, stages)
 
 
 def _plan_empty(problem: Problem, platform: Platform) -> Plan | Declined:
     if not problem.is_empty:
-        return Declined("there are rows to route")
+        return _NOT_EMPTY
     return Plan(EMPTY_KEY, block_dim=1, workspace=WORKSPACE_BYTES)
 
 
@@ -62,7 +68,7 @@ def _steps(problem: Problem, plan: Plan) -> list[str]:
         f"{problem.kept} for each token, and this rank serves {served} "
         f"{counted(problem.experts, 'expert')}.",
         describe_sort(stages.sort, "pair"),
-        f"Then the pairs are counted by expert, and each one's row is {problem.mode.value}.",
+        f"Then the pairs are counted by expert, and each one's row is {problem.mode}.",
         describe_deal(stages.deal, "pair"),
         describe_passes(stages.copying.pairs.run, unit="pair"),
         describe_passes(stages.copying.columns, "A row", "element"),

@@ -1,33 +1,24 @@
 """What MoeInitRoutingV3 is asked to do, and the outputs that follow from it."""
 
-from enum import Enum
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NewType
 
 from tiling_core.declare.signature import read_rows
 from tiling_core.model.arith import ceil_div, round_up
 from tiling_core.model.tensors import Shape, Tensor
 from tiling_core.ops.moe._rules import Outputs
 
-
-class Mode(Enum):
-    """What happens to a row on its way; the value reads after "is"."""
-
-    COPY = "copied"
-    MX_COPY = "copied in its MX dtype"
-    STATIC = "quantised to int8 by a given scale"
-    DYNAMIC = "quantised to int8 by its own scale"
-    TO_MX = "quantised to an MX dtype"
+# What happens to a row on its way, in words that follow "is".
+Mode = NewType("Mode", str)
+COPY = Mode("copied")
+MX_COPY = Mode("copied in its MX dtype")
+STATIC = Mode("quantised to int8 by a given scale")
+DYNAMIC = Mode("quantised to int8 by its own scale")
+TO_MX = Mode("quantised to an MX dtype")
 
 
-MODES = {
-    -1: Mode.COPY,
-    0: Mode.STATIC,
-    1: Mode.DYNAMIC,
-    2: Mode.TO_MX,
-    3: Mode.TO_MX,
-    9: Mode.TO_MX,
-}
+MODES = {-1: COPY, 0: STATIC, 1: DYNAMIC, 2: TO_MX, 3: TO_MX, 9: TO_MX}
 QUANTISED_DTYPES = {0: "int8", 1: "int8", 2: "float8_e5m2", 3: "float8_e4m3fn", 9: "float4_e2m1"}
 MX_DTYPES = ("float8_e5m2", "float8_e4m3fn", "float4_e2m1")
 # This many elements share one MX scale, and the scales are stored in twos.
@@ -40,7 +31,8 @@ UNSMOOTHED, ALIKE, BY_EXPERT = range(3)
 ROWS = read_rows(Path(__file__).with_name("rows.json"))
 
 
-class Problem(NamedTuple):
+@dataclass
+class Problem:
     """Each of the `tokens` goes to `kept` experts; this rank serves the `active` ones.
 
     `rows` of expanded_x are written, and the kernel may use `ub_bytes`.
@@ -63,25 +55,11 @@ class Problem(NamedTuple):
     index_type: int
     ub_bytes: int
 
-    @property
-    def pairs(self) -> int:
-        return self.tokens * self.kept
-
-    @property
-    def active_experts(self) -> int:
-        return len(self.active)
-
-    @property
-    def is_expert_parallel(self) -> bool:
-        return len(self.active) != self.experts
-
-    @property
-    def has_scale(self) -> bool:
-        return self.scale is not None
-
-    @property
-    def is_empty(self) -> bool:
-        return self.pairs * self.hidden == 0
+    def __post_init__(self) -> None:
+        self.pairs, self.active_experts = self.tokens * self.kept, len(self.active)
+        self.is_expert_parallel = self.active_experts != self.experts
+        self.has_scale = self.scale is not None
+        self.is_empty = self.pairs * self.hidden == 0
 
     @property
     def counts_shape(self) -> Shape:
@@ -90,7 +68,7 @@ class Problem(NamedTuple):
 
 def smoothing_type(problem: Problem) -> int:
     """Tell how dynamic quantisation uses scale to smooth x."""
-    if problem.mode is not Mode.DYNAMIC or problem.scale is None:
+    if problem.mode != DYNAMIC or problem.scale is None:
         return UNSMOOTHED
     return ALIKE if problem.scale.shape[0] == 1 else BY_EXPERT
 
@@ -112,10 +90,10 @@ def infer(problem: Problem) -> Outputs:
 
 
 def _scale_shape(problem: Problem, dtype: str) -> Shape:
-    if problem.mode is Mode.STATIC:
+    if problem.mode == STATIC:
         return ()
-    if problem.mode is Mode.TO_MX and dtype != "float4_e2m1":
+    if problem.mode == TO_MX and dtype != "float4_e2m1":
         return problem.rows, round_up(ceil_div(problem.hidden, MX_BLOCK), 2)
-    if problem.mode is Mode.TO_MX or (problem.mode is Mode.MX_COPY and problem.has_scale):
+    if problem.mode == TO_MX or (problem.mode == MX_COPY and problem.has_scale):
         return mx_scale_shape(problem.rows, problem.hidden)
     return (problem.rows,)

@@ -23,11 +23,15 @@ from tiling_core.ops.moe._rules import (
     rank_fault,
 )
 from tiling_core.ops.moe.moe_init_routing_v3.problem import (
+    COPY,
+    DYNAMIC,
     EXPERT_AND_COUNT,
     MODES,
     MX_BLOCK,
+    MX_COPY,
     MX_DTYPES,
-    Mode,
+    STATIC,
+    TO_MX,
     Problem,
     infer,
     mx_scale_shape,
@@ -35,7 +39,7 @@ from tiling_core.ops.moe.moe_init_routing_v3.problem import (
 
 _A2_QUANT_MODES = (-1, 0, 1)
 _UNBUILT_A5_QUANT_MODES = (6, 7, 8, 11, 12, 13)
-_QUANTISABLE = {Mode.STATIC: FLOATS, Mode.DYNAMIC: FLOATS, Mode.TO_MX: ("float16", "bfloat16")}
+_QUANTISABLE = {STATIC: FLOATS, DYNAMIC: FLOATS, TO_MX: ("float16", "bfloat16")}
 _MOST_EXPERTS, _MOST_LISTED_EXPERTS = 10240, 5120
 _A5_RESERVED_BYTES, _LEAST_USABLE_BYTES = 64 * KIB, 96 * KIB
 _PAIR_LIMIT = 2**26
@@ -92,7 +96,7 @@ def _read(call: Call) -> Problem:
         active=_active_experts(call),
         capacity=attrs["expert_capacity"],
         quant_mode=attrs["quant_mode"],
-        mode=Mode.MX_COPY if mode is Mode.COPY and x.dtype in MX_DTYPES else mode,
+        mode=MX_COPY if mode == COPY and x.dtype in MX_DTYPES else mode,
         count_type=attrs["expert_tokens_num_type"],
         writes_counts=attrs["expert_tokens_num_flag"],
         index_type=attrs["row_idx_type"],
@@ -183,17 +187,17 @@ def _dtype_fault(problem: Problem) -> Fault | None:
 
 def _scale_faults(call: Call, problem: Problem) -> Iterator[Fault | None]:
     scale, mode = problem.scale, problem.mode
-    if mode is Mode.STATIC:
+    if mode == STATIC:
         for name in ("scale", "offset"):
             if name not in call.inputs:
                 yield Fault(f"/inputs/{name}", f"quant_mode 0 needs {name}, a float32 of shape [1]")
             yield exact_fault(call.inputs.get(name), (1,), "quant_mode 0 has one for all of x")
-    elif mode is Mode.COPY:
+    elif mode == COPY:
         yield exact_fault(scale, (problem.tokens,), "quant_mode -1 copies one for each token")
-    elif mode is Mode.MX_COPY:
+    elif mode == MX_COPY:
         shape = mx_scale_shape(problem.tokens, problem.hidden)
         yield exact_fault(scale, shape, f"one for every {MX_BLOCK} elements of x, in twos")
-    elif mode is Mode.DYNAMIC:
+    elif mode == DYNAMIC:
         why = "quant_mode 1 takes a row for each active expert"
         shape = problem.active_experts, problem.hidden
         if _is_a5(call):
@@ -207,11 +211,11 @@ def _output_faults(call: Call, problem: Problem, inferred: Outputs) -> Iterator[
     yield output_fault(call, inferred, "expanded_row_idx")
     if problem.writes_counts:
         yield output_fault(call, inferred, "expert_tokens_count_or_cumsum")
-    makes_scales = problem.mode in (Mode.DYNAMIC, Mode.TO_MX)
-    if (problem.has_scale and problem.mode is not Mode.STATIC) or (makes_scales and _is_a5(call)):
+    makes_scales = problem.mode in (DYNAMIC, TO_MX)
+    if (problem.has_scale and problem.mode != STATIC) or (makes_scales and _is_a5(call)):
         yield output_fault(call, inferred, "expanded_scale")
     given = call.outputs["expanded_x"] if call.outputs else None
-    makes_int8 = problem.mode in (Mode.STATIC, Mode.DYNAMIC)
+    makes_int8 = problem.mode in (STATIC, DYNAMIC)
     if given and makes_int8 and _is_a5(call) and given.dtype != "int8":
         message = f"expanded_x is {given.dtype}, but quant_mode {problem.quant_mode} makes int8"
         yield Fault(f"{given.pointer}/dtype", message, ["int8"])

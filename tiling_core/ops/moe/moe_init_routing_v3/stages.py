@@ -1,7 +1,7 @@
 """The stages that both families have: sorting the pairs, counting them and copying their rows."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.declare.scope import unbuilt
 from tiling_core.engines.rows import (
@@ -22,26 +22,30 @@ from tiling_core.ops.moe._schedule import Schedule, cut_each, in_blocks
 from tiling_core.ops.moe.moe_init_routing_v3.problem import (
     EXPERT_AND_COUNT,
     MX_BLOCK,
-    Mode,
+    MX_COPY,
+    STATIC,
+    TO_MX,
     Problem,
 )
 
 # Bytes of the UB for each pair that is sorted, and for each counter.
 _SORT_BYTES, _COUNTER_BYTES = 32, 16
-_COLUMN_GRANULES = {Mode.MX_COPY: 2 * MX_BLOCK, Mode.TO_MX: MX_BLOCK}
+_COLUMN_GRANULES = {MX_COPY: 2 * MX_BLOCK, TO_MX: MX_BLOCK}
 
 # How many pairs' indexes fit the UB beside a piece of this many elements of a row.
 Room = Callable[[Problem, int], int]
 
 
-class Copying(NamedTuple):
+@dataclass(slots=True)
+class Copying:
     """A stage that moves rows: a core takes its `pairs` in passes, and a row in `columns`."""
 
     pairs: Schedule
     columns: Passes
 
 
-class Stages(NamedTuple):
+@dataclass(slots=True)
+class Stages:
     """`cores` are launched. All stages but the sort have the same `deal`."""
 
     cores: int
@@ -103,6 +107,6 @@ def piece_bytes(problem: Problem, elements: int) -> int:
 def int8_room(problem: Problem, piece: int) -> int:
     """The `Room` of the two modes that quantise to int8."""
     size = BYTES[problem.x.dtype]
-    element_bytes, index_bytes = (8 + 2 * size, 8) if problem.mode is Mode.STATIC else (21, 16)
+    element_bytes, index_bytes = (8 + 2 * size, 8) if problem.mode == STATIC else (21, 16)
     free = problem.ub_bytes - element_bytes * padded_length(piece, size) - 2 * BLOCK_BYTES
     return free // index_bytes

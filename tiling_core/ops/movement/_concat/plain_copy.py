@@ -1,7 +1,7 @@
 """Wide tensors: a grid of cores copies rectangles straight through, with no rearranging in UB."""
 
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
 from tiling_core.engines.rows import Passes
@@ -25,7 +25,8 @@ _LARGE_COPY_BYTES = 48 * KIB
 _LARGE_COPIES_IN_TEN = 9
 
 
-class _Grid(NamedTuple):
+@dataclass(slots=True)
+class _Grid:
     cores: int
     rows: Passes
     columns: Passes

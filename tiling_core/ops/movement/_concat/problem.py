@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
 
 from tiling_core.declare.call import Inferred
 from tiling_core.declare.rules import shape_fault
@@ -17,7 +17,8 @@ from tiling_core.model.wording import counted
 from tiling_core.ops.movement._matrix import describe_widths
 
 
-class Problem(NamedTuple):
+@dataclass(slots=True)
+class Problem:
     """Matrices of `rows` rows that lie side by side: tensor i has `widths[i]` of the `columns`.
 
     `inner` counts the elements after the axis, and `unaligned` the tensors whose rows are not whole

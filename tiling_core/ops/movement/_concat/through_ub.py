@@ -1,6 +1,6 @@
 """Any tensors: tiles of the output are put together in UB, and written out whole."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from tiling_core.declare.template import Readback, Shares, Template
 from tiling_core.engines.movement import in_runs
@@ -26,7 +26,8 @@ _NARROW_BYTES = 128
 _HALVED_ROW_BYTES, _HALVED_TILE_BYTES = 256, 4 * KIB
 
 
-class _Tile(NamedTuple):
+@dataclass(slots=True)
+class _Tile:
     buffer: int
     height: int
     width: int
@@ -42,7 +43,8 @@ def _resized(problem: Problem) -> Problem:
         moved = 2
     else:
         return problem
-    return problem._replace(
+    return replace(
+        problem,
         widths=[width * size // moved for width in problem.widths],
         columns=problem.columns * size // moved,
         inner=problem.inner * size // moved,

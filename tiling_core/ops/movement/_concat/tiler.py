@@ -30,9 +30,12 @@ NOTES = (
 )
 
 
+_NOT_EMPTY = Declined("the output has elements")
+
+
 def _plan_empty(problem: Problem, _: Platform) -> Tiles | Declined:
     if problem.elements:
-        return Declined("the output has elements")
+        return _NOT_EMPTY
     return Tiles(
         key=wire.EMPTY_KEY,
         cores=0,

@@ -23,7 +23,7 @@ EQUAL_WIDTHS, MIXED_WIDTHS = 10, 20
 _STRIDED_SLOTS = 32
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True)
 class Tiles:
     """How the output is cut. Columns count elements of `element_bytes`, which may be resized.
 

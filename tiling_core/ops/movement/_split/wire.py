@@ -60,7 +60,7 @@ class Spans(NamedTuple):
 _NO_SPANS = Spans()
 
 
-@dataclass(frozen=True, kw_only=True, slots=True)
+@dataclass(kw_only=True, slots=True)
 class Cuts:
     """`outputs` and `tiles` are for equal parts, and `inner` and `spans` for a grid."""
 
