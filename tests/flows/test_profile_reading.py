@@ -67,6 +67,7 @@ def test_every_dialect_gives_the_same_report(text):
         (written(row(*SWIGLU, task="")), "line 2: the row has shapes, but its Accelerator Core"),
         (PLAIN.replace("Duration(us)", "Duration(ms)"), "line 1: the header lacks Duration(us)"),
         (PLAIN.replace("Input Formats", "OP Type"), "line 1: columns 1 and 7 are both Type"),
+        (PLAIN.replace("\n", ""), "line 1: the header runs on into the rows"),
         (PLAIN[:-4], "line 5: the row has 9 cells, but the header has 10; perhaps the file is cut"),
         (PLAIN[:-18], "line 5: this is not CSV"),
         (PLAIN.replace('"""', ""), "line 2: the row has 12 cells"),

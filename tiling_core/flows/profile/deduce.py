@@ -19,6 +19,8 @@ from tiling_core.request.pipeline import Tiling, run
 Status = Literal["tiled", "not_covered", "needs_more", "refused"]
 
 _OUTSIDE = ("not_covered", "no_kernel")
+# Each trial reads all the tensors, so a launch with long lists gets fewer trials.
+_MOST_TENSORS_TRIED = 65536
 
 
 class Finding(NamedTuple):
@@ -39,10 +41,11 @@ def deduce(op: Operator, platform: str, group: Group) -> Finding:
         launch = _launch(op, platform, inputs, outputs)
     except TilingError as error:
         return Finding(_status_of(error), f"line {group.line}: {error}")
-    trials = [*islice(launch.trials(), MOST_TRIALS)]
+    most = min(MOST_TRIALS, _MOST_TENSORS_TRIED // max(len(inputs) + len(outputs), 1))
+    trials = [*islice(launch.trials(), most)]
     nearest = min(trials, key=_distance)
     if not _best(op, trials) and not _is_outside(nearest):
-        trials = [*islice(chain.from_iterable(map(launch.variations, trials)), MOST_TRIALS)]
+        trials = [*islice(chain.from_iterable(map(launch.variations, trials)), most)]
     if not (best := _best(op, trials)):
         return _failure(op, nearest)
     chosen, tiling = next((each for each in best if _runs_as(each[1], group)), best[0])
@@ -50,7 +53,7 @@ def deduce(op: Operator, platform: str, group: Group) -> Finding:
     rivals = [trial for trial, _ in best] + [*filter(_is_outside, trials)]
     assumed = [
         *_of_tensors(launch, chosen, rivals, group),
-        *_of_values(op, chosen, rivals, is_exhaustive=len(trials) < MOST_TRIALS),
+        *_of_values(op, chosen, rivals, is_exhaustive=len(trials) < most),
         *_of_switches(tiling, chosen),
     ]
     return Finding("tiled", request=chosen.request, assumed=assumed, tiling=tiling)

@@ -125,6 +125,9 @@ def _find_header(lines: Iterator[str]) -> _Header:
 
 
 def _places(line: int, titles: Sequence[str]) -> dict[str, int]:
+    if any(title.upper() in _AI_CORE_TASKS for title in titles):
+        message = "the header runs on into the rows; curl -d drops line breaks: use --data-binary"
+        raise _at_line(line, message)
     places: dict[str, int] = {}
     for place, title in enumerate(titles):
         if (column := _BY_TITLE.get(title)) and places.setdefault(column, place) != place:

@@ -1,6 +1,7 @@
 """A launch's recorded tensors: read from their cells, and placed on an operator's ports."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, islice
@@ -8,7 +9,6 @@ from typing import NamedTuple
 
 from tiling_core.declare.signature import Port
 from tiling_core.flows.profile.reader import NOT_REPORTED, Cells
-from tiling_core.model.arith import round_up
 from tiling_core.model.dtypes import CODES, canonical_dtype
 from tiling_core.model.errors import TilingError, refuse
 from tiling_core.model.formats import FRACTAL_NZ, ND, find_format
@@ -22,6 +22,7 @@ _BY_CODE = {str(code): dtype for dtype, code in CODES.items()}
 _SHAPE = re.compile(rf"([0-9]{{1,18}}(,[0-9]{{1,18}}){{0,{RECORDED_RANK - 1}}})?")
 _FRACTAL_RANK = 4
 _MOST_LAYOUTS = 256
+_MOST_SLOTS = 8192
 
 # None is a slot that the file marks as absent.
 Slots = Sequence[Tensor | None]
@@ -60,7 +61,7 @@ def read_slots(inputs: Cells, outputs: Cells) -> tuple[Slots, Slots]:
     """Give logical shapes. A tensor in FRACTAL_NZ keeps the recorded one as `unusual_storage`."""
     given, made = _read_side(inputs, "input"), _read_side(outputs, "output")
     plain = [slot for slot in (*given, *made) if slot and slot.format != FRACTAL_NZ]
-    lengths = {length for slot in plain for length in slot.shape}
+    lengths = sorted({length for slot in plain for length in slot.shape})
     return [_logical(slot, lengths) for slot in given], [_logical(slot, lengths) for slot in made]
 
 
@@ -76,6 +77,9 @@ def _read_side(cells: Cells, side: str) -> Slots:
             "has one of each"
         )
         raise refuse("", message)
+    if len(shapes) > _MOST_SLOTS:
+        message = f"the file has {len(shapes)} {side}s, but {_MOST_SLOTS} is the most that are read"
+        raise refuse("", message, code="not_covered")
     return [*map(_read_slot, shapes, dtypes, formats)]
 
 
@@ -108,7 +112,7 @@ def _read_format(spelling: str) -> str:
     raise refuse("", message, code="not_covered")
 
 
-def _logical(slot: Tensor | None, lengths: set[int]) -> Tensor | None:
+def _logical(slot: Tensor | None, lengths: Sequence[int]) -> Tensor | None:
     if not slot or slot.format != FRACTAL_NZ or len(slot.shape) < _FRACTAL_RANK:
         return slot
     *outer, across, down, height, width = slot.shape
@@ -116,10 +120,11 @@ def _logical(slot: Tensor | None, lengths: set[int]) -> Tensor | None:
     return replace(slot, shape=shape, unusual_storage=slot.shape)
 
 
-def _unpadded(blocks: int, granule: int, lengths: set[int]) -> int:
+def _unpadded(blocks: int, granule: int, lengths: Sequence[int]) -> int:
     """Prefer a length that another of the launch's tensors has, as a product's must agree."""
     padded = blocks * granule
-    return max((n for n in lengths if padded and round_up(n, granule) == padded), default=padded)
+    within = lengths[bisect_right(lengths, padded - granule) : bisect_right(lengths, padded)]
+    return within[-1] if padded and within else padded
 
 
 def as_recorded(shape: Shape) -> Shape:
