@@ -24,6 +24,7 @@ _PARTS: dict[str, Callable[..., None]] = {
     "searches": core.searches,
     "sweeps": workloads.sweeps,
     "profiles": workloads.profiles,
+    "logs": workloads.logs,
     "memory": service.memory,
     "startup": service.startup,
     "limits": limits.limits,

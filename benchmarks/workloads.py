@@ -1,4 +1,4 @@
-"""Sweeps against the same requests in a batch, and profiles against reading the file alone."""
+"""Whole workloads: a sweep against a batch, a profile against its reading, and growing logs."""
 
 import csv
 import io
@@ -6,7 +6,7 @@ import json
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, zip_longest
 
 from benchmarks.common import ROOT, Case, alternate, at_least, at_most, heading
 from benchmarks.load import SERVICE, Server, as_batch, ask, batch_seconds, peak_mebibytes, serving
@@ -14,6 +14,12 @@ from benchmarks.load import SERVICE, Server, as_batch, ask, batch_seconds, peak_
 _PART = "Ascend910B4"
 _POINTS = 5000
 _ROWS = 100_000
+_LOG_BYTES = 4_000_000
+_PROCESSES = 8
+_ROUTINE_LINES = 50
+_ROUTINE = (
+    "[INFO] RUNTIME(7001,python3):2026-02-03-10:11:12.345.678 [stream.cc:9]7001 task is sent\n"
+)
 
 
 def _norm(tokens: int | str) -> Case:
@@ -75,3 +81,28 @@ def profiles(rounds: int) -> None:
         whole, reading = map(min, alternate([ours, partial(_reading_seconds, text)], rounds))
         at_most("its time over csv.reader's alone", whole / reading, 4, f"{whole:.2f} s")
         at_most("peak memory", peak_mebibytes(service), 400, unit="MiB")
+
+
+def _log(size: int) -> bytes:
+    """Repeat two faults among routine lines, from processes that take turns line by line."""
+    names = ("key-in-kernel-name", "printed-key-zero")
+    faults = [(ROOT / f"tests/logs/{name}.log").read_text("utf-8") for name in names]
+    processes = [
+        (_ROUTINE * _ROUTINE_LINES + fault).replace("7001", str(pid)).splitlines(keepends=True)
+        for pid, fault in zip(range(7001, 7001 + _PROCESSES), cycle(faults))
+    ]
+    turns = "".join(map("".join, zip_longest(*processes, fillvalue="")))
+    return json.dumps({"log": turns * round(size / len(turns))}).encode()
+
+
+def logs(rounds: int) -> None:
+    small, large = _log(_LOG_BYTES), _log(10 * _LOG_BYTES)
+    faults = large.count(b"fault kernel_name=")
+    heading(f"A log of {len(large) / 1e6:.0f} MB, with {faults} faults of {_PROCESSES} processes")
+    with serving(SERVICE) as service:
+        sides = [
+            partial(_seconds, service, "/diagnose", small, times=10),
+            partial(_seconds, service, "/diagnose", large),
+        ]
+        once, tenfold = map(min, alternate(sides, rounds))
+    at_most("its time over that of a tenth of it", tenfold / once, 11, f"{tenfold:.2f} s")
