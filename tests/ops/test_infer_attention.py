@@ -50,6 +50,31 @@ def test_a_root_cause_hides_what_follows_from_it_and_no_more(chip):
     assert error.errors[0]["allowed"] == [4, 8]
 
 
+VLLM_CACHE = dict.fromkeys(("key", "value"), tensor("bfloat16", 2048, 128, 8, 128))
+
+
+@on_both
+@pytest.mark.parametrize(
+    ("call", "changes", "pointer", "advice"),
+    [
+        (DECODE, {"attrs": {"input_layout": None}}, "/attrs/input_layout", "looks like TND"),
+        (PREFILL, {"attrs": {"input_layout": "NTD"}}, "/attrs/input_layout", "looks like TND"),
+        (DECODE, {"inputs": {"block_table": None}}, "/inputs/block_table", "pages of 128"),
+        (DECODE, {"inputs": VLLM_CACHE}, "/inputs/key/shape", "as [2048, 128, 1024]"),
+        (
+            DECODE,
+            {"attrs": {"num_key_value_heads": None}},
+            "/attrs/num_key_value_heads",
+            "holds 8 heads",
+        ),
+    ],
+)
+def test_a_common_slip_comes_before_the_rules_that_it_breaks(chip, call, changes, pointer, advice):
+    first = refusal(OP, example(OP, chip + call, **changes)).errors[0]
+    assert first["pointer"] == pointer
+    assert advice in first["message"]
+
+
 @on_both
 def test_plain_lengths_in_place_of_totals_are_named(chip):
     request = example(OP, chip + PREFILL, inputs={"actual_seq_lengths_kv": lengths(1000, 300)})

@@ -36,6 +36,7 @@ from tiling_core.ops.attention.fused_infer_attention_score.signature import (
     KV_LENGTHS,
     QUERY_LENGTHS,
 )
+from tiling_core.ops.attention.fused_infer_attention_score.slips import refusal_with_cause
 
 _MAX_CUBES = 25
 _MAX_SIZE = 2**24
@@ -53,7 +54,7 @@ def check(call: Call) -> tuple[route.Routed, Inferred]:
     require_kv_lengths(call, layout)
     if not (frame and heads and is_grouped and is_readable(call)):
         _check_without_route(call, layout, frame)
-        raise refusal(*call.faults)
+        raise refusal_with_cause(call, frame, heads)
     outputs = infer_outputs(call, frame, heads)
     why, single = route.why_balanced(call, frame, heads), route.is_single(frame, heads)
     try:
@@ -67,7 +68,7 @@ def check(call: Call) -> tuple[route.Routed, Inferred]:
         attention = rules.check_split_fuse(call, frame, heads)
     call.faults += output_faults(call, frame, outputs)
     if attention is None or call.faults:
-        raise refusal(*call.faults)
+        raise refusal_with_cause(call, frame, heads)
     return route.Routed(attention, why, single), outputs
 
 

@@ -35,6 +35,7 @@ from tiling_core.ops.attention.fused_infer_attention_score.signature import (
     QUERY_LENGTHS,
     UNLIMITED,
 )
+from tiling_core.ops.attention.fused_infer_attention_score.slips import refusal_with_cause
 
 MAX_CUBES, MAX_VECTORS = 36, 72
 _MAX_SIZE = 2**30
@@ -77,14 +78,14 @@ def check(call: Call) -> tuple[Problem, Inferred]:
         heads = None if fault else heads
     attention = None if is_empty else rules.check_call(call, layout, frame, heads)
     if not (frame and heads and layouts.is_readable(call)):
-        raise refusal(*call.faults)
+        raise refusal_with_cause(call, frame, heads)
     outputs = infer_outputs(call, frame, heads)
     if is_empty:
         _check_empty(call, frame, outputs)
     else:
         call.faults += output_faults(call, frame, outputs)
     if call.faults:
-        raise refusal(*call.faults)
+        raise refusal_with_cause(call, frame, heads)
     if attention:
         _check_schedule_size(attention)
     lse_elements = _elements(call, outputs, "softmax_lse") if call.attrs["softmax_lse_flag"] else 0
