@@ -1,7 +1,7 @@
 """The base block: what one cube instruction multiplies out of L0. Lengths count fractals."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tiling_core.engines.cube.divisors import sizes_near
@@ -42,7 +42,7 @@ class BaseBlock:
 # A block's m, n and k. A plain tuple, as the search makes many a request.
 _Sides = tuple[int, int, int]
 # An m and an n, with each k that they allow, descending.
-_Face = tuple[int, int, list[int]]
+_Face = tuple[int, int, Sequence[int]]
 
 
 @dataclass(slots=True)
@@ -116,16 +116,23 @@ def _candidates(
             is_too_long = inner_size > inner.longest or inner_size > outer.room
             if is_too_long or inner_size > beside or n < least_n:
                 continue
-            room = min(rows.room // m, columns.room // n)
-            depths = [k for k in sizes_near(tile_k, room, room, _LONGEST_SIDE) if k <= room]
+            a_room, b_room = rows.room // m, columns.room // n
+            depths = _depths_within(tile_k, a_room if a_room < b_room else b_room)
             if is_padded:
                 depths = _padded_depths(job, m, n, depths)
             space, step_bytes = division.l1 - n * column_bytes, m * a_bytes + n * b_bytes
             while depths and depths[0] * step_bytes > space:
-                del depths[0]
+                depths = depths[1:]
             if depths:
                 faces.append((m, n, depths))
     return faces
+
+
+def _depths_within(tile_k: int, room: int) -> Sequence[int]:
+    depths = sizes_near(tile_k, room, room, _LONGEST_SIDE)
+    while depths and depths[0] > room:
+        depths = depths[1:]
+    return depths
 
 
 def _least_n(job: Job, tile: Axes) -> int:
@@ -145,7 +152,7 @@ def _l1_rates(job: Job) -> tuple[int, int, int]:
     )
 
 
-def _padded_depths(job: Job, m: int, n: int, depths: list[int]) -> list[int]:
+def _padded_depths(job: Job, m: int, n: int, depths: Sequence[int]) -> Sequence[int]:
     """Keep the depths at which two buffers fit L0, for operands padded to pairs of fractals."""
     a, b, buffers = job.settings.a, job.settings.b, job.settings.buffers
     a_room, b_room = buffers.l0a // (2 * FRACTAL_BYTES), buffers.l0b // (2 * FRACTAL_BYTES)

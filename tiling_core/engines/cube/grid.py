@@ -6,6 +6,7 @@ Lengths here count fractals.
 import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from operator import itemgetter
 
 from tiling_core.engines.cube.divisors import ceil_or_zero, divisors, round_goal, smoothed
 from tiling_core.engines.cube.job import C_FRACTAL_BYTES, FRACTAL_BYTES, FRACTAL_SIDE, Job, failure
@@ -25,11 +26,12 @@ _MOST_LOOPS = INT32.high
 _UNCUT = Axes(1, 1, 1)
 
 
-# Plain tuples, as the search makes dozens a request. A candidate is the cuts of M, N and K, and
-# then the tile that they give.
+# Plain tuples, as the search makes dozens a request. An option is a cut of one axis and the length
+# that it leaves; a candidate is the cuts of M, N and K, and then the tile that they give.
 _Triple = tuple[int, int, int]
+_Options = list[tuple[int, int]]
 _Candidate = tuple[int, int, int, int, int, int]
-_TILE_M, _TILE_N = 3, 4
+_BY_N_THEN_M = itemgetter(1, 0)
 
 
 @dataclass(slots=True)
@@ -107,28 +109,19 @@ def _padded(job: Job, goals: _Triple, candidate: _Candidate) -> Division:
     return Division(cuts, tile, job.settings.buffers.l1)
 
 
-def _candidates(job: Job, goals: _Triple) -> list[_Candidate]:
+def _options(job: Job, goals: _Triple) -> tuple[_Options, _Options, _Options]:
     """List the cuts into divisors, and those that make a core's tile about square."""
     (m, n, k), (goal_m, goal_n, goal_k), cores = job.fractals, goals, job.cores
     root = f32(math.sqrt(f32(f32(m / n) * cores)))
     square_m, square_n = math.ceil(root), math.ceil(f32(cores / root))
     m_cuts = _dividing(m, goal_m, cores, m) | {square_m, cores // square_n}
     n_cuts = _dividing(n, goal_n, cores, n) | {square_n, cores // square_m}
-    m_options = [(cut, (m + cut - 1) // cut) for cut in sorted(m_cuts) if cut]
-    k_options, found = [(1, k)], []
-    if job.settings.split_k:
-        k_cuts = sorted(_dividing(k, goal_k, cores, cores))
-        k_options = [(cut, k // cut if goal_k == k else goal_k // cut * 2) for cut in k_cuts]
-    for n_cut in filter(None, sorted(n_cuts)):
-        tile_n, spare = (n + n_cut - 1) // n_cut, cores // n_cut
-        for m_cut, tile_m in m_options:
-            if m_cut > spare:
-                break
-            for k_cut, tile_k in k_options:
-                if m_cut * k_cut > spare:
-                    break
-                found.append((m_cut, n_cut, k_cut, tile_m, tile_n, tile_k))
-    return found
+    rows = [(cut, (m - 1) // cut + 1) for cut in sorted(m_cuts) if cut]
+    columns = [(cut, (n - 1) // cut + 1) for cut in sorted(n_cuts) if cut]
+    if not job.settings.split_k:
+        return rows, columns, [(1, k)]
+    k_cuts = sorted(_dividing(k, goal_k, cores, cores))
+    return rows, columns, [(cut, k // cut if goal_k == k else goal_k // cut * 2) for cut in k_cuts]
 
 
 @lru_cache(maxsize=4096)
@@ -137,22 +130,44 @@ def _dividing(length: int, goal: int, cores: int, most: int) -> frozenset[int]:
     return frozenset((*divisors(length, most), *divisors(goal, most), *divisors(cores, most)))
 
 
-def _widest(job: Job, candidates: list[_Candidate]) -> list[_Candidate]:
-    """Drop the candidates that lose to one whose rows are fetched at full speed."""
-    a, b, (m, n, _) = job.settings.a, job.settings.b, job.fractals
-    wide_m, wide_n = _WIDE if a.transposed else 0, 0 if b.transposed else _WIDE
-    if not (wide_m or wide_n):
-        return candidates
-    if m >= wide_m and n >= wide_n:
-        wide = [each for each in candidates if each[_TILE_M] >= wide_m and each[_TILE_N] >= wide_n]
+def _candidates(job: Job, rows: _Options, columns: _Options, depths: _Options) -> list[_Candidate]:
+    """Combine the options for which there are cores enough, and room for a held B."""
+    found = []
+    for n_cut, n in columns:
+        spare = job.cores // n_cut
+        for k_cut, k in depths:
+            for m_cut, m in rows:
+                if m_cut * k_cut > spare:
+                    break
+                found.append((m_cut, n_cut, k_cut, m, n, k))
+    if len(depths) > 1:
+        found.sort(key=_BY_N_THEN_M)
+    return [each for each in found if _holds_b(job, each)] if job.settings.b.held else found
+
+
+def _contenders(job: Job, goals: _Triple) -> list[_Candidate]:
+    """List the candidates, less those that lose to one whose rows are fetched at full speed."""
+    a, b, (rows, columns, depths) = job.settings.a, job.settings.b, _options(job, goals)
+    if b.transposed and not a.transposed:
+        return _candidates(job, rows, columns, depths)
+    wide_rows = _wide(rows) if a.transposed else rows
+    wide_columns = columns if b.transposed else _wide(columns)
+    if wide_rows and wide_columns:
+        wide = _candidates(job, wide_rows, wide_columns, depths)
         # One core alone does not count as wide.
-        return (wide[1:] if wide and wide[0][:3] == _UNCUT else wide) or candidates
+        if wide and wide[0][:3] == _UNCUT:
+            del wide[0]
+        return wide or _candidates(job, rows, columns, depths)
     # Quirk: where an axis is too short, each cut that is wide along the other beats all before it.
-    wide_m, wide_n = wide_m if m >= _WIDE else 0, wide_n if n >= _WIDE else 0
-    for index in reversed(range(len(candidates))):
-        if candidates[index][_TILE_M] >= wide_m and candidates[index][_TILE_N] >= wide_n:
-            return candidates[index:]
-    return candidates
+    for index in reversed(range(len(wide_columns or columns))):
+        if wide := _candidates(job, wide_rows or rows, [columns[index]], depths):
+            rest = _candidates(job, rows, columns[index:], depths)
+            return rest[rest.index(wide[-1]) :]
+    return _candidates(job, rows, columns, depths)
+
+
+def _wide(options: _Options) -> _Options:
+    return [option for option in options if option[1] >= _WIDE]
 
 
 def _best_cuts(job: Job, goals: _Triple) -> _Candidate:
@@ -160,13 +175,13 @@ def _best_cuts(job: Job, goals: _Triple) -> _Candidate:
 
     Quirk: that is no ordering, as a lighter load wins even with more loops, so the order counts.
     """
-    candidates = _candidates(job, goals)
-    if job.settings.b.held:
-        candidates = [each for each in candidates if _holds_b(job, each)]
-        if not candidates:
-            raise _no_share_fits(job)
+    candidates = _contenders(job, goals)
+    if not candidates:
+        raise _no_share_fits(job)
+    if len(candidates) == 1:
+        return candidates[0]
     best, best_loops, best_cores, best_load = candidates[0], _MOST_LOOPS, 0, None
-    for candidate in _widest(job, candidates):
+    for candidate in candidates:
         m_cut, n_cut, k_cut, m, n, k = candidate
         cores = m_cut * n_cut * k_cut
         # Even in the largest blocks this tile has more loops, and too few for them to wrap.
@@ -196,7 +211,7 @@ def _loops(m: int, n: int, k: int) -> int:
     block_m, block_n, block_k = _largest_block(
         m if m < _L0_FRACTALS else _L0_FRACTALS, n if n < _L0_FRACTALS else _L0_FRACTALS
     )
-    loops = ceil_div(m, block_m) * ceil_div(n, block_n) * ceil_div(k, block_k)
+    loops = ((m - 1) // block_m + 1) * ((n - 1) // block_n + 1) * ((k - 1) // block_k + 1)
     return loops if loops <= _MOST_LOOPS else signed(loops, 32)
 
 

@@ -67,14 +67,16 @@ def _median(items: list[_T], first: int, second: int, third: int, before: _Befor
 
 
 def _partition(items: list[_T], start: int, end: int, before: _Before[_T]) -> int:
-    pivot, low, high, count = items[start], start + 1, end - 1, len(items)
+    """The pivot, which is not before itself, stops the scan downward. Nothing stops the other."""
+    pivot, low, high = items[start], start + 1, end - 1
     while True:
-        while low < count and before(items[low], pivot):
-            low += 1
-        while high >= 0 and before(pivot, items[high]):
+        try:
+            while before(items[low], pivot):
+                low += 1
+        except IndexError:
+            raise SortAstrayError from None
+        while before(pivot, items[high]):
             high -= 1
-        if low == count or high < 0:
-            raise SortAstrayError
         if low >= high:
             return low
         items[low], items[high] = items[high], items[low]

@@ -6,7 +6,7 @@ from tiling_core.engines.cube.base_block import BaseBlock, moves
 from tiling_core.engines.cube.divisors import largest_divisor
 from tiling_core.engines.cube.grid import Division
 from tiling_core.engines.cube.job import FRACTAL_BYTES, Job
-from tiling_core.model.arith import ceil_div, round_up, trunc_div
+from tiling_core.model.arith import ceil_div, trunc_div
 from tiling_core.wire.scalars import INT32
 
 # A fetch of this many fractals keeps the memory busy, so a longer one gains nothing.
@@ -42,7 +42,7 @@ class Side:
     """A or B. The tile has `length` rows of it in `blocks` base blocks of `base` rows.
 
     `unit` is the bytes of one base block's rows, one fractal long. A plan's size counts them
-    `padding` times.
+    `padding` times. K is rounded up to a `grain` of 1 or 2.
     """
 
     length: int
@@ -54,7 +54,7 @@ class Side:
     padding: int
 
     def size(self, k: int, blocks: int = 1, buffers: int = 1) -> int:
-        return blocks * buffers * self.unit * (k if self.grain == 1 else round_up(k, self.grain))
+        return blocks * buffers * self.unit * (k + k % self.grain)
 
     def rounds(self, blocks: int) -> int:
         """Count the fetches that cover the tile's rows, each of `blocks` base blocks."""
@@ -76,8 +76,8 @@ class Room:
     def size(self, a_trial: Trial, b_trial: Trial) -> int:
         job, settings, a, b = self.job, self.job.settings, self.a, self.b
         (a_k, a_blocks, a_buffers), (b_k, b_blocks, b_buffers) = a_trial, b_trial
-        a_size = a.size(a_k, a_blocks, a_buffers) * a.padding
-        b_size = b.size(b_k, b_blocks, b_buffers) * b.padding
+        a_size = a.padding * a_blocks * a_buffers * a.unit * (a_k + a_k % a.grain)
+        b_size = b.padding * b_blocks * b_buffers * b.unit * (b_k + b_k % b.grain)
         if settings.sparse:
             b_size = b_size * 5 // 8
         # Quirk: a size that overflows counts as 0.

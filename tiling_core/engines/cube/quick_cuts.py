@@ -172,17 +172,22 @@ def _scores(job: Job, rows: _Cuts, columns: _Cuts, penalty: ArrayLike, k: int) -
     )
     a_bytes = rows.penalty * m * k * (BITS[job.settings.a.dtype] / 8)
     b_bytes = columns.penalty * n * k * (BITS[job.settings.b.dtype] / 8)
-    cycles = (m * n * k / (FRACTAL_SIDE**2 * job.fractal_k) * count).cumsum(axis=0)[-1]
-    traffic = (np.asarray(penalty, np.float32) * (a_bytes + b_bytes) * count).cumsum(axis=0)[-1]
+    cycles = _summed(m * n * k / (FRACTAL_SIDE**2 * job.fractal_k) * count)
+    traffic = _summed(np.asarray(penalty, np.float32) * (a_bytes + b_bytes) * count)
     unshared = (job.cores - rows.parts) * rows.block + (job.cores - columns.parts) * columns.block
     reuse = (unshared / ((rows.block + columns.block) * job.cores)).astype(np.float32)
     figures = (*_ranged(cycles, _LEVEL_CYCLES), *_ranged(traffic, _LEVEL_TRAFFIC))
     return _Scores(*(figure.tolist() for figure in (*figures, cycles / traffic, reuse)))
 
 
+def _summed(pieces: NDArray[Any]) -> NDArray[np.float32]:
+    total: NDArray[np.float32] = pieces[0] + pieces[1] + pieces[2] + pieces[3]
+    return total
+
+
 def _ranged(figure: NDArray[np.float32], share: np.float32) -> tuple[NDArray[np.float64], ...]:
     """A difference near the margin is exact in binary32, as these bounds are in binary64."""
-    exact, margin = figure.astype(np.float64), share * figure
+    exact, margin = figure.astype(np.float64), (share * figure).astype(np.float64)
     return exact, exact - margin, exact + margin
 
 
@@ -203,8 +208,10 @@ def _lighter(scores: _Scores) -> _Order:
     cycles, least_cycles, most_cycles, traffic, least_traffic, most_traffic, density, reuse = scores
 
     def before(one: int, other: int) -> bool:
-        if not least_traffic[one] <= traffic[other] <= most_traffic[one]:
-            return traffic[one] < traffic[other]
+        if traffic[other] > most_traffic[one]:
+            return True
+        if traffic[other] < least_traffic[one]:
+            return False
         if least_cycles[other] < cycles[one] < most_cycles[other]:
             return reuse[one] > reuse[other]
         return density[one] > density[other]

@@ -114,23 +114,17 @@ def _use(product: Product, height: int, width: int, cuts_tail: bool) -> float:
 
 def _choose(product: Product, rows: _Sides, columns: _Sides, edge: float, cuts_tail: bool) -> Score:
     """Below the edge, the best use wins and lowers the edge; above it, the least traffic by use."""
-
-    def widest(height: int) -> int:
-        return min(columns.top, round_down(_FULL_AREA // height, columns.grain))
-
     height = max(FRACTAL, min(rows.top, FULL_SIDE))
-    width = max(FRACTAL, widest(height))
+    width = max(FRACTAL, _widest(columns, height))
     use = _use(product, height, width, cuts_tail)
     best = Score(height, width, 1 / height + 1 / width, use, edge)
-    cost = best.traffic / best.use
+    cost, most_traffic = best.traffic / best.use, _most_traffic(best)
     for height in range(rows.top, 0, -rows.grain):
-        for width in range(widest(height), 0, -columns.grain):
+        if 1 / height + 1 / columns.top > most_traffic:
+            break
+        for width in range(_widest(columns, height), 0, -columns.grain):
             traffic = 1 / height + 1 / width
-            if traffic > edge and (
-                (best.use >= _GOOD_USE and traffic > best.traffic and edge > 0)
-                # No use is above 1, so neither this block nor a narrower one can win.
-                or traffic > cost + 2 * _TIE
-            ):
+            if traffic > most_traffic:
                 break
             use = _use(product, height, width, cuts_tail)
             is_busier = use > best.use
@@ -138,8 +132,22 @@ def _choose(product: Product, rows: _Sides, columns: _Sides, edge: float, cuts_t
                 edge = traffic
             elif not (traffic / use < cost or (is_busier and abs(traffic / use - cost) < _TIE)):
                 continue
-            best, cost = Score(height, width, traffic, use, edge), traffic / use
+            best = Score(height, width, traffic, use, edge)
+            cost, most_traffic = traffic / use, _most_traffic(best)
     return best
+
+
+def _widest(columns: _Sides, height: int) -> int:
+    most = round_down(_FULL_AREA // height, columns.grain)
+    return most if most < columns.top else columns.top
+
+
+def _most_traffic(best: Score) -> float:
+    """Give the traffic above which no block beats `best`, given that no use is above 1."""
+    most = best.traffic / best.use + 2 * _TIE
+    if best.use >= _GOOD_USE and best.edge > 0 and best.traffic < most:
+        most = best.traffic
+    return most if most > best.edge else best.edge
 
 
 def _with_k(product: Product, height: int, width: int) -> Block:

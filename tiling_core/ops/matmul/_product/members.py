@@ -1,10 +1,8 @@
 """The members that describe a batch, on every chip."""
 
-from operator import attrgetter
-
-from tiling_core.ops.matmul._product.problem import BATCH_RANK
+from tiling_core.ops.matmul._product.problem import BATCH_RANK, BatchAxes
 from tiling_core.wire.scalars import UINT32
-from tiling_core.wire.structs import Member, Source
+from tiling_core.wire.structs import Member
 
 _TENSORS = (("a", "x1"), ("b", "x2"), ("c", "y"))
 
@@ -30,6 +28,5 @@ def batch_axes(batch: str) -> list[Member]:
     ]
 
 
-def batch_axis(batch: str, tensor: str, axis: int) -> Source:
-    get = attrgetter(f"{batch}.{tensor}_axes")
-    return lambda figures: get(figures)[axis]
+def batch_axis(batch: str, tensor: str, axis: int) -> str:
+    return f"{batch}.{tensor}_axes.{BatchAxes._fields[axis]}"

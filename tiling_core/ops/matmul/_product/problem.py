@@ -1,11 +1,11 @@
 """A matrix product, y[M, N] = x1[M, K] x2[K, N] + bias, on one part."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from tiling_core.model.arith import MIB, round_up
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.platforms import Platform
-from tiling_core.model.tensors import Shape
 
 # The cube unit multiplies fractals of 16 rows by 32 bytes.
 FRACTAL, FRACTAL_ROW_BYTES = 16, 32
@@ -13,7 +13,6 @@ FRACTAL, FRACTAL_ROW_BYTES = 16, 32
 LINE_BYTES = 256
 SYSTEM_WORKSPACE = 20 * MIB
 BATCH_RANK = 4
-_ONES = (1,) * BATCH_RANK
 
 
 def pad(length: int) -> int:
@@ -29,9 +28,21 @@ class Stored:
     width: int
 
 
+class BatchAxes(NamedTuple):
+    """A tensor's axes before its last two, padded in front with ones."""
+
+    first: int = 1
+    second: int = 1
+    third: int = 1
+    fourth: int = 1
+
+
+_ONES = BatchAxes()
+
+
 @dataclass(slots=True, eq=False)
 class Batch:
-    """How many matrices x1, x2 and y hold, and along which axes, padded in front with ones.
+    """How many matrices x1, x2 and y hold, and along which axes.
 
     `folded` is how many matrices of x1 have become the rows of one.
     """
@@ -39,9 +50,9 @@ class Batch:
     x1: int = 1
     x2: int = 1
     y: int = 1
-    x1_axes: Shape = _ONES
-    x2_axes: Shape = _ONES
-    y_axes: Shape = _ONES
+    x1_axes: BatchAxes = _ONES
+    x2_axes: BatchAxes = _ONES
+    y_axes: BatchAxes = _ONES
     has_own_biases: bool = False
     folded: int = 1
 

@@ -12,7 +12,7 @@ from tiling_core.model.formats import FRACTAL_NZ
 from tiling_core.model.platforms import ASCEND_310P, KIRIN, all_platforms
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import listed
-from tiling_core.ops.matmul._product.problem import BATCH_RANK, Batch, Product
+from tiling_core.ops.matmul._product.problem import BATCH_RANK, Batch, BatchAxes, Product
 
 A2_ARCH = 2201
 UNBUILT_FAMILIES = (ASCEND_310P, *KIRIN)
@@ -49,17 +49,21 @@ def read_product(
     return product
 
 
-def batch_axes_of(tensor: Tensor) -> Shape:
-    return (1,) * (BATCH_RANK + 2 - len(tensor.shape)) + tensor.shape[:-2]
+def batch_axes_of(tensor: Tensor) -> BatchAxes:
+    return BatchAxes(*(1,) * (BATCH_RANK + 2 - len(tensor.shape)), *tensor.shape[:-2])
 
 
 def broadcast_batch(call: Call) -> Batch:
     """Where the axes of x1 and x2 do not broadcast, y is given those of x1."""
-    x1_axes, x2_axes = batch_axes_of(call.inputs["x1"]), batch_axes_of(call.inputs["x2"])
-    if x1_axes == x2_axes:
+    x1, x2 = call.inputs["x1"], call.inputs["x2"]
+    x1_axes = batch_axes_of(x1)
+    if x1.shape[:-2] == x2.shape[:-2]:
         count = math.prod(x1_axes)
         return Batch(count, count, count, x1_axes, x1_axes, x1_axes)
-    y_axes = tuple([two if one == 1 else one for one, two in zip(x1_axes, x2_axes, strict=True)])
+    x2_axes = batch_axes_of(x2)
+    y_axes = BatchAxes(
+        *[two if one == 1 else one for one, two in zip(x1_axes, x2_axes, strict=True)]
+    )
     counts = math.prod(x1_axes), math.prod(x2_axes), math.prod(y_axes)
     return Batch(*counts, x1_axes, x2_axes, y_axes)
 
@@ -71,6 +75,8 @@ def length_faults(
     x1, x2, faults = call.inputs["x1"], call.inputs["x2"], []
     if x2.shape[-1 if product.x2_transposed else -2] != product.k:
         faults.append(_k_fault(x1, x2, product, transposer))
+    if 0 < product.m <= _LONGEST and 0 < product.n <= _LONGEST and 0 < product.k <= _LONGEST:
+        return faults
     for name, length, tensor in (("M", product.m, x1), ("N", product.n, x2), ("K", product.k, x1)):
         least = 0 if name == "K" and empty_k else 1
         if not least <= length <= _LONGEST:

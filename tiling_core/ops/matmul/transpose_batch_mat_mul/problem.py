@@ -13,7 +13,7 @@ from tiling_core.model.tensors import Shape, show_shape
 from tiling_core.model.wording import listed, quote
 from tiling_core.ops.matmul._product import rules
 from tiling_core.ops.matmul._product.buffers import Block, longest_k
-from tiling_core.ops.matmul._product.problem import FRACTAL, LINE_BYTES, Batch, Product
+from tiling_core.ops.matmul._product.problem import FRACTAL, LINE_BYTES, Batch, BatchAxes, Product
 from tiling_core.ops.matmul._product.spread import axis_of, spread
 
 ROWS = read_rows(Path(__file__).with_name("rows.json"))
@@ -47,7 +47,7 @@ def check(call: Call) -> tuple[Problem, Inferred]:
     product = rules.read_product(
         call, (m, k), transposes, hf32=attrs["enable_hf32"], y_dtype=y_dtype
     )
-    axes = (1, 1, 1, count)
+    axes = BatchAxes(1, 1, 1, count)
     product.batch, product.has_scale = Batch(count, count, count, axes, axes, axes), has_scale
     _check_scope(call, product)
     faults = rules.length_faults(call, product, "perm_x2") + _batch_faults(call, count)
