@@ -10,6 +10,7 @@ from tiling_core.model.errors import TilingError, refuse
 from tiling_core.model.wording import listed, quote
 
 MAX_CHARACTERS = 200
+MAX_CHARACTERS_IN_ALL = 65536
 
 Point = Mapping[str, int]
 _Evaluate = Callable[[Point], int]
@@ -29,6 +30,25 @@ class Expression(NamedTuple):
 
     evaluate: _Evaluate
     variables: frozenset[str]
+
+
+class Parser:
+    """Parses the expressions of one sweep, up to a limit on their length in all."""
+
+    def __init__(self, variables: Collection[str]) -> None:
+        self.variables = variables
+        self._characters = 0
+
+    def parse(self, text: str, pointer: str) -> Expression:
+        expression = parse_expression(text, self.variables, pointer)
+        self._characters += len(text)
+        if self._characters > MAX_CHARACTERS_IN_ALL:
+            message = (
+                f"with this one the sweep's expressions have {self._characters} characters, but "
+                f"{MAX_CHARACTERS_IN_ALL} is the most; split the sweep"
+            )
+            raise refuse(pointer, message, code="too_large")
+        return expression
 
 
 def parse_expression(text: str, variables: Collection[str], pointer: str) -> Expression:

@@ -1,13 +1,13 @@
 """A launch of a sweep: a request with holes, resolved once and filled in at each point."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.examples import Request
 from tiling_core.declare.operator import Operator
-from tiling_core.flows.sweep.expressions import Expression, Point, parse_expression
+from tiling_core.flows.sweep.expressions import Expression, Parser, Point
 from tiling_core.model.errors import TilingError, below, refuse
 from tiling_core.model.values import NON_FINITE
 from tiling_core.model.wording import quote
@@ -18,6 +18,7 @@ from tiling_core.request.resolve import resolve
 from tiling_core.request.tensors import read_list, read_tensor
 
 MAX_PROGRESSION = 65536
+MAX_PROGRESSIONS_IN_A_LAUNCH = 16
 
 _Fill = Callable[[Point], Any]
 
@@ -98,11 +99,9 @@ def _refill_port(op: Operator, call: Call, side: str, name: str, value: Any) -> 
         tensors[name] = read_tensor(op, port, pointer, value)
 
 
-def read_launch(
-    launch_id: str | int, op: Operator, request: Request, variables: Collection[str]
-) -> Launch:
+def read_launch(launch_id: str | int, op: Operator, request: Request, parser: Parser) -> Launch:
     """Find the holes of a request. What is ill formed is left for the check of form to word."""
-    finder, holes = _Finder(variables), []
+    finder, holes = _Finder(parser), []
     for side in ("inputs", "outputs", "attrs"):
         given = request.get(side)
         for name, value in given.items() if isinstance(given, Mapping) else ():
@@ -115,7 +114,7 @@ def read_launch(
                 continue
             if found:
                 holes.append(Hole(side, name, *found))
-    return Launch(launch_id, op, request, holes, [n for n in variables if n in finder.used])
+    return Launch(launch_id, op, request, holes, [n for n in parser.variables if n in finder.used])
 
 
 class _Found(NamedTuple):
@@ -126,8 +125,9 @@ class _Found(NamedTuple):
 class _Finder:
     """Each method gives how to fill a part of a request, or None if that part is constant."""
 
-    def __init__(self, variables: Collection[str]) -> None:
-        self._variables = variables
+    def __init__(self, parser: Parser) -> None:
+        self._parser = parser
+        self._progressions = 0
         self.used: set[str] = set()
 
     def in_port(self, given: Any, pointer: str) -> _Found | None:
@@ -192,11 +192,18 @@ class _Finder:
 
     def _expression(self, given: Any, pointer: str) -> Expression:
         text = given if isinstance(given, str) else str(check_integer(given, pointer))
-        expression = parse_expression(text, self._variables, pointer)
+        expression = self._parser.parse(text, pointer)
         self.used |= expression.variables
         return expression
 
     def _progression(self, given: Mapping[str, Any], pointer: str) -> _Found:
+        self._progressions += 1
+        if self._progressions > MAX_PROGRESSIONS_IN_A_LAUNCH:
+            message = (
+                f"with this one the launch has {self._progressions} progressions, but "
+                f"{MAX_PROGRESSIONS_IN_A_LAUNCH} is the most"
+            )
+            raise refuse(pointer, message, code="too_large")
         checks = dict.fromkeys(("count", "start", "step"), self._expression)
         fields = check_record(given, pointer, "a progression", checks, ("count", "start"))
         fields.setdefault("step", self._expression(0, pointer))

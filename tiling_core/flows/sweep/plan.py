@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from tiling_core.flows.sweep.expressions import Point
+from tiling_core.flows.sweep.expressions import Parser, Point
 from tiling_core.flows.sweep.launches import Launch, read_launch
 from tiling_core.model.errors import TilingError, below, refusal, refuse
+from tiling_core.model.pacing import checkpoint
 from tiling_core.model.platforms import resolve_platform
 from tiling_core.model.values import NON_FINITE
 from tiling_core.model.wording import listed, quote
@@ -81,8 +82,9 @@ def read_sweep(body: object, max_points: float = math.inf) -> Sweep:
             f"the launches and platforms make {results} results, but {MAX_RESULTS} is the most"
         )
         raise refuse("/launches", message, code="too_large")
+    parser = Parser(variables)
     launches = [
-        _read_launch(given, f"/launches/{index}", variables, targets[0])
+        _read_launch(given, f"/launches/{index}", parser, targets[0])
         for index, given in enumerate(fields["launches"])
     ]
     sweep = Sweep(targets, variables, launches)
@@ -100,15 +102,14 @@ def _count(values: Sequence[int]) -> int:
     return (values[-1] - values[0]) // values.step + 1 if isinstance(values, range) else len(values)
 
 
-def _read_launch(
-    given: Mapping[str, Any], pointer: str, variables: Mapping[str, Any], target: Target
-) -> Launch:
+def _read_launch(given: Mapping[str, Any], pointer: str, parser: Parser, target: Target) -> Launch:
+    checkpoint()
     try:
         op = find_operator(given["op"])
     except TilingError as error:
         raise error.moved(lambda _: f"{pointer}/op") from None
     try:
-        launch = read_launch(given.get("id", op.name), op, given["request"], variables)
+        launch = read_launch(given.get("id", op.name), op, given["request"], parser)
         _check_constants(launch, target)
     except TilingError as error:
         raise error.below(f"{pointer}/request") from None
