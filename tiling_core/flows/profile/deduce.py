@@ -20,7 +20,7 @@ Status = Literal["tiled", "not_covered", "needs_more", "refused"]
 
 _OUTSIDE = ("not_covered", "no_kernel")
 # Each trial reads all the tensors, so a launch with long lists gets fewer trials.
-_MOST_TENSORS_TRIED = 65536
+_MOST_TENSORS_TRIED = 32768
 
 
 class Finding(NamedTuple):
