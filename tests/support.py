@@ -30,6 +30,11 @@ def program(name):
     return path or lacking(name)
 
 
+def chromium(playwright):
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+    return playwright.chromium.launch(executable_path=program("chromium"), args=quiet)
+
+
 def lacking(what):
     (pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip)(f"{what} is not installed")
 

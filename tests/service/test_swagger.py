@@ -6,11 +6,10 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import PART, example, program, serving, tensor
+from tests.support import PART, chromium, example, serving, tensor
 
 pytestmark = pytest.mark.xdist_group("swagger")
 
-_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 _TOKEN = {"Authorization": "Bearer sesame"}
 
 
@@ -22,10 +21,9 @@ def guarded():
 
 @pytest.fixture(scope="module")
 def page(guarded):
-    chromium = program("chromium")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+        browser = chromium(playwright)
         page, urls, errors = browser.new_page(), [], []
         page.on("request", lambda request: urls.append(request.url))
         page.on("pageerror", errors.append)
