@@ -26,10 +26,14 @@ def _warnings() -> str:
         for hazard in op.hazards:
             users.setdefault(hazard, []).append(op.name)
     rows = (
-        (f"`{code}`", meaning, ", ".join(names) if 0 < len(names) <= 5 else "many operators")
-        for (code, meaning), names in sorted(users.items())
+        (f"`{hazard.code}`", hazard.meaning, _sources(hazard, names))
+        for hazard, names in sorted(users.items())
     )
     return table(("Code", "Meaning", "From"), rows)
+
+
+def _sources(hazard: Hazard, names: list[str]) -> str:
+    return "many operators" if hazard in COMMON_HAZARDS or len(names) > 5 else ", ".join(names)
 
 
 def _errors() -> str:
