@@ -1,7 +1,6 @@
 """An element DMA permutes a tile as it loads it. The tile is about as long as it is wide."""
 
 import math
-from collections.abc import Mapping
 
 from tiling_core.declare.template import Readback, Shares, Template
 from tiling_core.model.arith import ceil_div, round_down
@@ -9,6 +8,7 @@ from tiling_core.model.platforms import Platform
 from tiling_core.model.tensors import show_shape
 from tiling_core.ops.movement._axes import DMA_AXES
 from tiling_core.ops.movement.transpose import tiles, wire
+from tiling_core.ops.movement.transpose.five_axes import TileShape, with_piece, without_tiles
 from tiling_core.ops.movement.transpose.problem import Problem, describe
 from tiling_core.ops.movement.transpose.tiles import Repeated
 from tiling_core.ops.movement.transpose.wire import Cut, Numbers, Plan, Sorts
@@ -83,14 +83,11 @@ def _with_one_cut(loaded: _Loaded, axis: int, piece: int, cores: int) -> Plan:
         piece = along.spread(min(piece, loaded.fitting(axis)))
     input_cut = wire.cut_axis(problem.inputs, loaded.axis, loaded.piece)
     cut = wire.cut_axis(problem.outputs, axis, piece)
-    shapes = {wire.MAIN_TILE: {source: piece}, wire.TAIL_TILE: {source: cut.tail}}
-    return Plan(
-        wire.ONE_CUT_KEY,
-        *tiles.deal_tiles(along.tiles(piece), cores),
-        _slots(problem, input_cut, cut, shapes),
-        input_cut=input_cut,
-        output_cut=cut,
-    )
+    arrays, whole = without_tiles(problem), _whole_axes(problem, loaded.axis, axis)
+    arrays.main = with_piece(problem, whole, source, piece)
+    arrays.tail = with_piece(problem, whole, source, cut.tail)
+    used, each, rest = tiles.deal_tiles(along.tiles(piece), cores)
+    return Plan(wire.ONE_CUT_KEY, used, each, rest, arrays, input_cut, cut)
 
 
 def _with_two_cuts(loaded: _Loaded, axis: int, piece: int, cores: int) -> Plan:
@@ -102,20 +99,15 @@ def _with_two_cuts(loaded: _Loaded, axis: int, piece: int, cores: int) -> Plan:
         input_piece = along.spread(min(input_piece, loaded.fitting_pieces(loaded.axis)))
     input_cut = wire.cut_axis(problem.inputs, loaded.axis, input_piece)
     output_cut, source = wire.cut_axis(problem.outputs, axis, piece), problem.order[axis]
-    shapes = {
-        wire.MAIN_TILE: {loaded.axis: input_piece, source: piece},
-        wire.INPUT_TAIL_TILE: {loaded.axis: input_cut.tail, source: piece},
-        wire.OUTPUT_TAIL_TILE: {loaded.axis: input_piece, source: output_cut.tail},
-        wire.TAIL_TILE: {loaded.axis: input_cut.tail, source: output_cut.tail},
-    }
-    return Plan(
-        wire.TWO_CUTS_KEY,
-        *tiles.deal_tiles(along.tiles(input_piece), cores),
-        _slots(problem, input_cut, output_cut, shapes),
-        input_cut=input_cut,
-        output_cut=output_cut,
-        sorts=_number_sorts(problem, input_cut, output_cut, outer),
-    )
+    arrays, whole = without_tiles(problem), _whole_axes(problem, loaded.axis, axis)
+    full = with_piece(problem, whole, loaded.axis, input_piece)
+    arrays.main = with_piece(problem, full, source, piece)
+    arrays.output_tail = with_piece(problem, full, source, output_cut.tail)
+    arrays.input_tail = with_piece(problem, arrays.main, loaded.axis, input_cut.tail)
+    arrays.tail = with_piece(problem, arrays.input_tail, source, output_cut.tail)
+    used, each, rest = tiles.deal_tiles(along.tiles(input_piece), cores)
+    sorts = _number_sorts(problem, input_cut, output_cut, outer)
+    return Plan(wire.TWO_CUTS_KEY, used, each, rest, arrays, input_cut, output_cut, sorts)
 
 
 def _number_sorts(problem: Problem, input_cut: Cut, output_cut: Cut, outer: int) -> Sorts:
@@ -133,34 +125,25 @@ def _number_sorts(problem: Problem, input_cut: Cut, output_cut: Cut, outer: int)
     return Sorts(*sorts)
 
 
-def _slots(
-    problem: Problem, input_cut: Cut, output_cut: Cut, shapes: Mapping[int, Mapping[int, int]]
-) -> list[int]:
-    """`shapes` has, for the slot of each sort of tile, its extents on the axes that are cut."""
-    slots, added = wire.first_slots(problem), DMA_AXES - problem.rank
-    # A tile is listed on five axes in the input's order, and then again in the output's.
-    uncut = [1] * (2 * DMA_AXES)
+def _whole_axes(problem: Problem, input_axis: int, output_axis: int) -> TileShape:
+    """Give a tile with all of every axis that follows a cut, and 1 on the others."""
+    loaded, stored = [1] * DMA_AXES, [1] * DMA_AXES
     for axis, place in enumerate(problem.places):
-        if axis > input_cut.axis or place > output_cut.axis:
-            uncut[added + axis] = uncut[DMA_AXES + added + place] = problem.inputs[axis]
-    for start, pieces in shapes.items():
-        slots[start : start + 2 * DMA_AXES] = uncut
-        for axis, piece in pieces.items():
-            slots[start + added + axis] = piece
-            slots[start + DMA_AXES + added + problem.places[axis]] = piece
-    return slots
+        if axis > input_axis or place > output_axis:
+            loaded[axis - problem.rank] = stored[place - problem.rank] = problem.inputs[axis]
+    return TileShape(loaded, stored)
 
 
 def _steps(problem: Problem, plan: Plan) -> list[str]:
     cuts = tiles.describe_cut("output", plan.output_cut)
     if plan.key == wire.TWO_CUTS_KEY:
         cuts = f"{tiles.describe_cut('input', plan.input_cut)}, and {cuts}"
-    end = wire.MAIN_TILE + DMA_AXES
+    extents = plan.five_axes.main.loaded or ()
     return [
         describe(problem),
         "A tile fills the UB with runs of about equal length along the last axes of x and of y, "
         f"and shrinks to load the cores evenly. So {cuts}: key {plan.key}.",
-        f"A full tile is {show_shape(plan.slots[end - problem.rank : end])} of x.",
+        f"A full tile is {show_shape(extents[-problem.rank :])} of x.",
         tiles.describe_tiles(plan),
     ]
 

@@ -6,8 +6,8 @@ from tiling_core.engines.rows import Spread
 from tiling_core.model.arith import ceil_div, round_up, runs
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
-from tiling_core.ops.movement._axes import DMA_AXES
 from tiling_core.ops.movement.transpose import wire
+from tiling_core.ops.movement.transpose.five_axes import for_threads, without_tiles
 from tiling_core.ops.movement.transpose.problem import Problem, describe
 from tiling_core.ops.movement.transpose.tiles import dealt_in
 from tiling_core.ops.movement.transpose.wire import Cut, Plan
@@ -23,7 +23,7 @@ def _plan_copy(problem: Problem, platform: Platform) -> Plan | Declined:
     cores = platform.aiv_cores if problem.elements >= platform.aiv_cores else 1
     each, rest = divmod(problem.elements, cores)
     buffer = Cut(piece=platform.ub_bytes // 2 // problem.element_bytes)
-    return Plan(wire.COPY_KEY, cores, each, rest, wire.first_slots(problem), input_cut=buffer)
+    return Plan(wire.COPY_KEY, cores, each, rest, without_tiles(problem), input_cut=buffer)
 
 
 def _copy_steps(problem: Problem, plan: Plan) -> list[str]:
@@ -41,22 +41,7 @@ def _plan_threads(problem: Problem, platform: Platform) -> Plan | Declined:
     # Quirk: the even share is rounded down first, so block dim can exceed the cores.
     each = round_up(elements // platform.aiv_cores, _RUN_BYTES // size) or 1
     cores = ceil_div(elements, each)
-    return Plan(wire.THREADS_KEY, cores, each, elements % each, _thread_slots(problem))
-
-
-def _thread_slots(problem: Problem) -> list[int]:
-    """Threads use no tiles, but are given the output with a first length of 0 as two of them."""
-    slots, starts = wire.first_slots(problem), (wire.MAIN_TILE, wire.TAIL_TILE)
-    lengths = slots[wire.OUTPUTS : wire.MAIN_TILE]
-    if problem.rank <= DMA_AXES:
-        lengths[DMA_AXES - problem.rank] = 0
-    for start in starts:
-        in_output_order = start + DMA_AXES
-        slots[in_output_order : in_output_order + DMA_AXES] = lengths
-        # Quirk: with more than five axes, this overwrites lengths that it has yet to read.
-        for place in range(DMA_AXES):
-            slots[start + slots[wire.ORDER + place]] = slots[in_output_order + place]
-    return slots
+    return Plan(wire.THREADS_KEY, cores, each, elements % each, for_threads(problem))
 
 
 def _thread_steps(problem: Problem, plan: Plan) -> list[str]:

@@ -40,7 +40,9 @@ def _against_tile(problem: Problem, tile: Tile) -> str:
     tile_bytes = math.prod(tile.extents.values()) * problem.element_bytes
     if tile_bytes < _LEAST_TILE_BYTES:
         return f"its tile would have {tile_bytes} bytes, fewer than {_LEAST_TILE_BYTES}"
-    step = math.prod([extent for axis, extent in tile.extents.items() if axis > problem.order[-1]])
+    step = 1
+    for axis in range(problem.order[-1] + 1, problem.rank):
+        step *= tile.extents.get(axis, 1)
     if clashes(step, problem.element_bytes):
         return f"gathering in steps of {step} elements would clash on the banks of the UB"
     return ""

@@ -1,7 +1,7 @@
 """A tile that is contiguous along the last axes of both x and y. Axes go by their input number."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tiling_core.model.arith import ceil_div, round_down, round_up
@@ -23,16 +23,20 @@ class Buffers:
 
 @dataclass(slots=True)
 class Group:
-    """The last `axes` of x or of y, from the end backward. All but the `cut` one are whole."""
+    """The last axes of x or of y: `whole_axes` of `inner` elements, and the `cut` one before."""
 
-    axes: Sequence[int]
+    whole_axes: list[int]
     cut: int
     inner: int
+
+    @property
+    def rank(self) -> int:
+        return len(self.whole_axes) + 1
 
 
 @dataclass(slots=True)
 class Tile:
-    """`extents` has the axes of both groups, in the input's order."""
+    """`extents` has the axes of both groups."""
 
     loaded: Group
     stored: Group
@@ -57,11 +61,16 @@ def clashes(elements: int, element_bytes: int) -> bool:
 
 def choose_tile(problem: Problem, capacity: int) -> Tile:
     side = _side(problem, capacity)
-    loaded = _group(problem, reversed(range(problem.rank)), side)
-    stored = _group(problem, reversed(problem.order), side)
-    extents = {axis: problem.inputs[axis] for axis in sorted({*loaded.axes, *stored.axes})}
-    for axis, bound in _bounds(problem, capacity, side, loaded, stored).items():
-        extents[axis] = min(extents[axis], bound)
+    loaded = _group(problem, [*range(problem.rank)], side)
+    stored = _group(problem, problem.order, side)
+    extents, whole = {}, 1
+    for axis in loaded.whole_axes + stored.whole_axes:
+        if axis not in extents:
+            extents[axis] = problem.inputs[axis]
+            whole *= problem.inputs[axis]
+    room = _Room(capacity, problem.block, whole)
+    for axis, bound in _bounds(problem, room, side, loaded, stored).items():
+        extents[axis] = min(problem.inputs[axis], bound)
     return Tile(loaded, stored, extents)
 
 
@@ -75,14 +84,16 @@ def _side(problem: Problem, capacity: int) -> int:
     return side
 
 
-def _group(problem: Problem, backward: Iterable[int], side: int) -> Group:
-    axes, elements = [], 1
-    for axis in backward:
-        axes.append(axis)
-        elements *= problem.inputs[axis]
-        if len(axes) == GROUP_AXES or elements > side:
+def _group(problem: Problem, axes: Sequence[int], side: int) -> Group:
+    """Take the last of the `axes` until they hold more than `side` elements."""
+    whole_axes, inner, cut = [], 1, axes[-1]
+    for earlier in axes[-2 : -GROUP_AXES - 1 : -1]:
+        if inner * problem.inputs[cut] > side:
             break
-    return Group(axes, axes[-1], elements // problem.inputs[axes[-1]])
+        whole_axes.append(cut)
+        inner *= problem.inputs[cut]
+        cut = earlier
+    return Group(whole_axes, cut, inner)
 
 
 @dataclass(slots=True)
@@ -113,17 +124,16 @@ class _Room:
 
 
 def _bounds(
-    problem: Problem, capacity: int, side: int, loaded: Group, stored: Group
+    problem: Problem, room: _Room, side: int, loaded: Group, stored: Group
 ) -> dict[int, int]:
     """Bound the pieces of the cut axes. One that is whole in the other group is not cut."""
-    lengths, whole = problem.inputs, {*loaded.axes[:-1], *stored.axes[:-1]}
-    room = _Room(capacity, problem.block, math.prod([lengths[axis] for axis in whole]))
-    if loaded.cut in whole and stored.cut in whole:
-        return {}
-    if loaded.cut in whole:
+    lengths = problem.inputs
+    if loaded.cut in stored.whole_axes:
+        if stored.cut in loaded.whole_axes:
+            return {}
         for_loads = room.of_rows(loaded, lengths[loaded.cut], is_whole=True)
         return {stored.cut: min(room.for_stores(stored), room.in_row(stored), for_loads)}
-    if stored.cut in whole:
+    if stored.cut in loaded.whole_axes:
         for_stores = room.of_rows(stored, lengths[stored.cut], is_whole=True)
         return {loaded.cut: min(room.in_row(loaded), for_stores)}
     if loaded.cut == stored.cut:
@@ -131,7 +141,7 @@ def _bounds(
     shared = loaded.inner * stored.inner // room.whole
     if shared == 1:
         return {loaded.cut: side // loaded.inner, stored.cut: side // stored.inner}
-    side = math.isqrt(round_down(capacity // shared, problem.block))
+    side = math.isqrt(round_down(room.capacity // shared, room.block))
     piece = min(lengths[loaded.cut], side // (loaded.inner // shared))
     stored_piece = min(
         side // (stored.inner // shared),

@@ -56,7 +56,7 @@ def _described(figures: Figures) -> _Described:
     problem, plan = figures.problem, figures.plan
     tile, loops = plan.tile, plan.loops.items()
     loaded, stored = _load_order(problem, tile), [a for a in problem.order if a in tile.extents]
-    outer_loaded, outer_stored = loaded[: -len(tile.loaded.axes)], stored[: -len(tile.stored.axes)]
+    outer_loaded, outer_stored = loaded[: -tile.loaded.rank], stored[: -tile.stored.rank]
     input_cut, output_cut = _cut_axes(problem, plan, stored)
     return _Described(
         plan=plan,
@@ -75,7 +75,7 @@ def _described(figures: Figures) -> _Described:
 
 def _load_order(problem: Problem, tile: Tile) -> list[int]:
     """The output's last axis is loaded as the innermost of those that are not contiguous in x."""
-    axes, last = [*tile.extents], problem.order[-1]
+    axes, last = sorted(tile.extents), problem.order[-1]
     if last < tile.loaded.cut:
         axes.remove(last)
         axes.insert(axes.index(tile.loaded.cut), last)
@@ -89,7 +89,7 @@ def _cut_axes(problem: Problem, plan: Plan, stored: list[int]) -> tuple[_CutAxis
             length=length,
             piece=piece,
             ragged_loop=[*plan.loops].index(axis) if length % piece else _NO_LOOP,
-            loaded_place=[*plan.tile.extents].index(axis),
+            loaded_place=sorted(plan.tile.extents).index(axis),
             stored_place=stored.index(axis),
         )
 
@@ -103,14 +103,14 @@ def _cut_axes(problem: Problem, plan: Plan, stored: list[int]) -> tuple[_CutAxis
 
 
 def _permutation(tile: Tile, loaded: list[int], stored: list[int]) -> list[int]:
-    in_input_order = [*tile.extents]
+    in_input_order = sorted(tile.extents)
     places = [in_input_order.index(axis) for axis in stored]
     if loaded == in_input_order:
         return places
     # Quirk: upstream patches the last places case by case, instead of finding them in the load.
-    if len(tile.stored.axes) == 2:
+    if tile.stored.rank == 2:
         places[-2:] = [0, 1]
-    elif len(places) == len(tile.loaded.axes) + GROUP_AXES:
+    elif len(places) == tile.loaded.rank + GROUP_AXES:
         if places[-3] == 2:
             places[-3:] = [1, 0, 2]
         elif places[-2] == 2:

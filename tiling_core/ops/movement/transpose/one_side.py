@@ -8,6 +8,7 @@ from tiling_core.model.arith import ceil_div, round_up
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.movement._axes import DMA_AXES
 from tiling_core.ops.movement.transpose import tiles, wire
+from tiling_core.ops.movement.transpose.five_axes import without_tiles
 from tiling_core.ops.movement.transpose.problem import Problem, describe
 from tiling_core.ops.movement.transpose.wire import Cut, LastAxes, Plan
 
@@ -23,7 +24,7 @@ def _plan_rows(problem: Problem, platform: Platform) -> Plan | Declined:
     cores = platform.aiv_cores
     cut = _cut_input(problem, platform.ub_bytes // 2 // problem.element_bytes, cores)
     dealt = tiles.deal_tiles(_count_tiles(problem.inputs, cut.axis, cut.piece), cores)
-    return Plan(wire.ROWS_KEY, *dealt, wire.first_slots(problem), input_cut=cut)
+    return Plan(wire.ROWS_KEY, *dealt, without_tiles(problem), input_cut=cut)
 
 
 def _cut_input(problem: Problem, capacity: int, cores: int) -> Cut:
@@ -58,7 +59,7 @@ def _plan_many_axes(problem: Problem, platform: Platform) -> Plan | Declined:
     return Plan(
         wire.MANY_AXES_KEY,
         *tiles.deal_tiles(_count_tiles(problem.outputs, cut.axis, cut.piece), cores),
-        wire.first_slots(problem),
+        without_tiles(problem),
         output_cut=cut,
         last_axes=_last_axes(problem, cut),
     )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tiling_core.declare.template import Launch
 from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.movement._axes import DMA_AXES, MAX_AXES
+from tiling_core.ops.movement.transpose.five_axes import FiveAxes
 from tiling_core.ops.movement.transpose.problem import Problem
 from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT64
@@ -25,12 +26,6 @@ _KEY = PlainKey(
         MANY_AXES_KEY: "an element DMA over the last five of more axes",
     }
 )
-
-# The struct ends in arrays of five, which the tilers fill as one run of slots. Each starts at:
-ORDER, INPUTS, OUTPUTS = 0, 5, 10
-MAIN_TILE, INPUT_TAIL_TILE, OUTPUT_TAIL_TILE, TAIL_TILE = 15, 25, 35, 45
-_SLOTS = 55
-_BLANK_SLOTS = [*range(DMA_AXES), *[1] * (MAIN_TILE - INPUTS), *[0] * (_SLOTS - MAIN_TILE)]
 
 
 @dataclass(slots=True, eq=False)
@@ -72,8 +67,8 @@ class LastAxes:
     """What the DMA needs where it spans only the last five axes of the output."""
 
     elements: int = 1
-    input_strides: Sequence[int] = ()
-    ub_strides: Sequence[int] = ()
+    input_strides: Sequence[int] | None = None
+    ub_strides: Sequence[int] | None = None
     axes: Sequence[int] = (-1,)
 
 
@@ -88,33 +83,21 @@ class Plan:
     cores: int
     each: int
     rest: int
-    slots: Sequence[int]
+    five_axes: FiveAxes
     input_cut: Cut = _NO_CUT
     output_cut: Cut = _NO_CUT
     sorts: Sorts = _NO_SORTS
     last_axes: LastAxes = _NO_LAST_AXES
 
 
-def first_slots(problem: Problem) -> list[int]:
-    """Give the permutation and the shapes on five axes, and zeros for the tiles."""
-    slots, added = _BLANK_SLOTS.copy(), max(DMA_AXES - problem.rank, 0)
-    # Quirk: with more than five axes, each array overflows into the next.
-    for axis in range(problem.rank):
-        slots[ORDER + added + axis] = problem.order[axis] + added
-        slots[INPUTS + added + axis] = problem.inputs[axis]
-        slots[OUTPUTS + added + axis] = problem.outputs[axis]
-    return slots
+def _five(name: str, meaning: str, source: str) -> Member:
+    return Member(INT64, name, meaning, f"plan.five_axes.{source}", (DMA_AXES,))
 
 
-def _five(name: str, meaning: str, start: int) -> Member:
-    slots = slice(start, start + DMA_AXES)
-    return Member(INT64, name, meaning, lambda figures: figures.plan.slots[slots], (DMA_AXES,))
-
-
-def _tile(sort: str, meaning: str, start: int) -> tuple[Member, Member]:
+def _tile(sort: str, meaning: str, source: str) -> tuple[Member, Member]:
     return (
-        _five(f"inUb{sort}SrcShape", f"{meaning}, in the input's order", start),
-        _five(f"inUb{sort}DstShape", "the same in the output's order", start + DMA_AXES),
+        _five(f"inUb{sort}SrcShape", f"{meaning}, in the input's order", f"{source}.loaded"),
+        _five(f"inUb{sort}DstShape", "the same in the output's order", f"{source}.stored"),
     )
 
 
@@ -151,13 +134,13 @@ _MEMBERS = Struct(
         INT64, "baseNddmaShape", "the DMA's strides in UB", "plan.last_axes.ub_strides", (DMA_AXES,)
     ),
     Member(INT64, "nddmaIdx", "the input axes that it spans", "plan.last_axes.axes", (DMA_AXES,)),
-    _five("expandedPerm", "the permutation on five axes", ORDER),
-    _five("expandedInputShape", "the lengths of x on five axes", INPUTS),
-    _five("expandedOutputShape", "the lengths of y on five axes", OUTPUTS),
-    *_tile("Main", "a full tile", MAIN_TILE),
-    *_tile("InputTail", "a tile that is short on the input's cut", INPUT_TAIL_TILE),
-    *_tile("OutputTail", "a tile that is short on the output's cut", OUTPUT_TAIL_TILE),
-    *_tile("Tail", "a tile that is short on every cut", TAIL_TILE),
+    _five("expandedPerm", "the permutation on five axes", "order"),
+    _five("expandedInputShape", "the lengths of x on five axes", "inputs"),
+    _five("expandedOutputShape", "the lengths of y on five axes", "outputs"),
+    *_tile("Main", "a full tile", "main"),
+    *_tile("InputTail", "a tile that is short on the input's cut", "input_tail"),
+    *_tile("OutputTail", "a tile that is short on the output's cut", "output_tail"),
+    *_tile("Tail", "a tile that is short on every cut", "tail"),
     zeroed=True,
 )
 _STRUCT = Struct("TransposeTilingData", Member(_MEMBERS, "transposeOpTiling", "all members"))
