@@ -1,6 +1,5 @@
 """The table that tells each core in which tensor, and where in it, its run of columns ends."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -29,9 +28,12 @@ def ends_of_runs(widths: Sequence[int], run: int, bands: int = 1) -> Ends:
     Widths 5 and 6 in runs of 4 end at column 4 of tensor 0, then at columns 3 and 6 of tensor 1.
     """
     starts = [*accumulate(widths, initial=0)]
-    ends = range(run, starts[-1] + 1, run)
-    tensors = [bisect_left(starts, end) - 1 for end in ends]
-    offsets = [end - starts[tensor] for end, tensor in zip(ends, tensors, strict=True)]
+    tensor, tensors, offsets = 0, [], []
+    for end in range(run, starts[-1] + 1, run):
+        while starts[tensor + 1] < end:
+            tensor += 1
+        tensors.append(tensor)
+        offsets.append(end - starts[tensor])
     if starts[-1] % run:
         tensors.append(len(widths) - 1)
         offsets.append(widths[-1])

@@ -1,5 +1,6 @@
 """Wide tensors: a grid of cores copies rectangles straight through, with no rearranging in UB."""
 
+import math
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -32,9 +33,13 @@ class _Grid:
     columns: Passes
 
 
+def _cores(problem: Problem, platform: Platform) -> int:
+    return min(platform.aiv_cores, ceil_div(problem.elements, _ELEMENTS_PER_CORE))
+
+
 def _grid_of_cores(problem: Problem, platform: Platform) -> _Grid | None:
     """Find the grid whose largest rectangle is smallest, favouring those that use every core."""
-    cores = min(platform.aiv_cores, ceil_div(problem.elements, _ELEMENTS_PER_CORE))
+    cores = _cores(problem, platform)
     rows, spans = problem.rows, ceil_div(problem.columns, _COLUMNS_PER_BAND)
 
     def cost(down: int) -> tuple[int, int]:
@@ -61,9 +66,11 @@ def _ends(problem: Problem, grid: _Grid | None) -> Ends:
     return ends_of_runs(problem.widths, grid.columns.each, grid.rows.number)
 
 
-def ends_left_behind(problem: Problem, platform: Platform) -> Ends:
+def over_ends_left_behind(ends: Ends, problem: Problem, platform: Platform) -> Ends:
     """Quirk: upstream fills the table before it rejects this template, and never clears it."""
-    return _ends(problem, _grid_of_cores(problem, platform))
+    if len(ends.tensors) >= _cores(problem, platform):
+        return ends
+    return ends.over(_ends(problem, _grid_of_cores(problem, platform)))
 
 
 def _plan(problem: Problem, platform: Platform) -> Tiles | Declined:
@@ -93,7 +100,7 @@ def _plan(problem: Problem, platform: Platform) -> Tiles | Declined:
 
 def _least_row_bytes(problem: Problem) -> int:
     line = _LINE_BYTES // problem.element_bytes
-    whole_lines = not problem.unaligned and not any(width % line for width in problem.widths)
+    whole_lines = not problem.unaligned and math.gcd(*problem.widths) % line == 0
     return _LEAST_ROW_BYTES[problem.equal_widths + whole_lines]
 
 

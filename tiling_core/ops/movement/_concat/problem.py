@@ -58,17 +58,16 @@ def check_has_axes(first: Tensor) -> None:
 def joined_shape(tensors: Sequence[Tensor], axis: int) -> Shape:
     """Give the shape of the output, or refuse the tensors that differ from the first."""
     first = tensors[0].shape
-    rank, before, after = len(first), first[:axis], first[axis + 1 :]
-    misfits = [
-        tensor
-        for tensor in tensors
-        if len(shape := tensor.shape) != rank
-        or shape[:axis] != before
-        or shape[axis + 1 :] != after
-    ]
+    expected, length, misfits = [*first], 0, []
+    for tensor in tensors:
+        if len(tensor.shape) == len(first):
+            expected[axis] = tensor.shape[axis]
+            length += expected[axis]
+        if tensor.shape != tuple(expected):
+            misfits.append(tensor)
     if misfits:
         raise refusal(*_faults(misfits, f"match {shown(tensors[0])} on every axis but {axis}"))
-    joined = (*before, sum([tensor.shape[axis] for tensor in tensors]), *after)
+    joined = (*first[:axis], length, *first[axis + 1 :])
     check_inferred(joined, "/inputs/x")
     return joined
 
@@ -103,16 +102,11 @@ def _side_by_side(tensors: Sequence[Tensor], axis: int, widths: list[int]) -> Pr
             raise refusal(*_faults(odd, rule))
         widths = [width // 2 for width in widths]
     block = BLOCK_BYTES // element_bytes
+    rows, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
+    equal_widths = widths.count(widths[0]) == len(widths)
+    unaligned = len([width for width in widths if width % block])
     return Problem(
-        axis=axis,
-        rows=math.prod(shape[:axis]),
-        widths=widths,
-        columns=sum(widths),
-        inner=math.prod(shape[axis + 1 :]),
-        element_bytes=element_bytes,
-        in_pairs=in_pairs,
-        equal_widths=widths.count(widths[0]) == len(widths),
-        unaligned=len([width for width in widths if width % block]),
+        axis, rows, widths, sum(widths), inner, element_bytes, in_pairs, equal_widths, unaligned
     )
 
 

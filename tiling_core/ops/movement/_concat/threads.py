@@ -64,11 +64,11 @@ def _plan(problem: Problem, platform: Platform) -> _Plan | Declined:
 
 
 def _unsuited(problem: Problem, cores: int) -> str:
-    tensors, size = problem.tensors, problem.elements * problem.element_bytes
     if not problem.unaligned:
         return f"every tensor's rows are whole blocks of {BLOCK_BYTES} bytes"
     if problem.equal_widths:
         return "the tensors have one width"
+    tensors, size = problem.tensors, problem.elements * problem.element_bytes
     if tensors > _MOST_TENSORS:
         return f"there are {tensors} tensors, more than {_MOST_TENSORS}"
     # Quirk: the last round of tensors is counted as if there were one core more.

@@ -12,7 +12,7 @@ from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.movement._concat import wire
 from tiling_core.ops.movement._concat.ends import NO_ENDS, ends_of_runs
-from tiling_core.ops.movement._concat.plain_copy import ends_left_behind
+from tiling_core.ops.movement._concat.plain_copy import over_ends_left_behind
 from tiling_core.ops.movement._concat.problem import Problem, describe
 from tiling_core.ops.movement._concat.wire import Tiles
 from tiling_core.ops.movement._matrix import Rectangles
@@ -108,7 +108,7 @@ def _plan(given: Problem, platform: Platform) -> Tiles:
         cores = rows.number * per_core.number
         if columns.number > 1:
             ends = ends_of_runs(problem.widths, per_core.each * columns.each, rows.number)
-            ends = ends.over(ends_left_behind(given, platform))
+            ends = over_ends_left_behind(ends, given, platform)
     return Tiles(
         key=(wire.COLUMNS_CUT if ends.tensors else wire.WHOLE_ROWS) + _kernel(problem, given),
         cores=cores,
