@@ -4,7 +4,7 @@ An operator's check starts with `check_scope`. A required input, the dtype rows,
 the usual storage have been seen to by then.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import prod
 
 from tiling_core.declare.call import Call
@@ -47,13 +47,21 @@ def check_scope(call: Call, most_cores: int = MAX_CORES) -> None:
 def _check_tensors(
     side: str, firsts: Mapping[str, Tensor], lists: Mapping[str, Sequence[Tensor]]
 ) -> None:
+    if not lists:
+        _check_sizes(firsts.values())
+        return
     for name, first in firsts.items():
-        if name in lists:
-            check_list_length(len(lists[name]), f"/{side}/{name}", name)
-        for item in lists.get(name) or (first,):
-            is_usual = len(item.shape) <= _MAX_AXES and 0 < prod(item.shape) < _ELEMENT_LIMIT
-            if not is_usual and (excess := _excess(item.shape)):
-                raise unbuilt(f"{item.pointer}/shape", f"{item.name} has {excess}")
+        tensors = lists.get(name) or (first,)
+        check_list_length(len(tensors), f"/{side}/{name}", name)
+        _check_sizes(tensors)
+
+
+def _check_sizes(tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors:
+        shape = tensor.shape
+        is_usual = len(shape) <= _MAX_AXES and 0 < prod(shape) < _ELEMENT_LIMIT
+        if not is_usual and (excess := _excess(shape)):
+            raise unbuilt(f"{tensor.pointer}/shape", f"{tensor.name} has {excess}")
 
 
 def check_inferred(shape: Shape, pointer: str, name: str = "y") -> None:

@@ -138,11 +138,15 @@ def in_passes(length: int, each: int) -> Passes:
 
 def in_capped_passes(length: int, most: int) -> Passes:
     """As `in_passes`, but a pass is never longer than the whole: 40 by 64 -> one of 40."""
+    if 0 < length <= most:
+        return Passes(length, length, 1, length)
     return in_passes(length, min(length, most))
 
 
 def in_even_passes(length: int, most: int, granule: int = 1) -> Passes:
     """Take as many passes as `most` needs, but of about one size: 100 by 64 -> 50 50."""
+    if granule == 1 and 0 < length <= most:
+        return Passes(length, length, 1, length)
     return in_passes(length, round_up(ceil_div(length, ceil_div(length, most)), granule))
 
 

@@ -37,7 +37,7 @@ class Sort:
 def plan_sort(count: int, capacity: int, available: int) -> Sort | None:
     """Give None where no division is found within MOST_SHORTENINGS."""
     if count <= capacity:
-        whole = in_passes(count, count)
+        whole = in_capped_passes(count, capacity)
         return Sort(capacity, 1, whole, whole)
     cores, first_try = _share_out(count, capacity, available)
     # The last core makes as many passes as the others, so their runs shrink until it has enough.

@@ -49,11 +49,13 @@ class Box:
         self.outputs: list[int] = []
         self.begins: list[int] = []
         self.steps: list[int] = []
+        self.runs_backward = False
         for axis in ranges:
             self.inputs.append(axis.length)
             self.outputs.append(axis.taken)
             self.begins.append(axis.begin)
             self.steps.append(axis.step)
+            self.runs_backward |= axis.step < 0
         self.input_volumes, self.output_volumes = volumes_of(self.inputs), volumes_of(self.outputs)
         self.elements = self.output_volumes[0]
         self.output_bytes = self.elements * element_bytes

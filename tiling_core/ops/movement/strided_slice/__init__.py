@@ -23,7 +23,8 @@ def _check(call: Call) -> tuple[Box, Inferred]:
         pointer = "/inputs/x/shape" if 0 in x.shape else "/inputs/end/value"
         raise unbuilt(pointer, f"y would be {show_shape(shape)}, which is empty")
     box = box_of(x, fusing.fused(ranges), BYTES[x.dtype])
-    check_inferred(shape, "/attrs/new_axis_mask")
+    if len(shape) > len(x.shape):
+        check_inferred(shape, "/attrs/new_axis_mask")
     return box, {"y": (shape, x.dtype)}
 
 

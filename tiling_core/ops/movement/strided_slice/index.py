@@ -6,7 +6,7 @@ from tiling_core.declare.call import Call
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
 from tiling_core.engines.shapes import shown
-from tiling_core.model.arith import unsigned
+from tiling_core.model.arith import ceil_div, unsigned
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.ops.movement._slice.box import Range
@@ -42,9 +42,8 @@ def read_index(call: Call) -> tuple[list[Range], Shape]:
         else:
             begin = None if attrs["begin_mask"] & bit else begins[place]
             end = None if attrs["end_mask"] & bit else ends[place]
-            indexes = range(x.shape[axis])[begin:end:step]
-            ranges.append(Range(x.shape[axis], len(indexes), indexes.start, indexes.stop, step))
-            shape.append(len(indexes))
+            ranges.append(_stepped(x.shape[axis], begin, end, step))
+            shape.append(ranges[-1].taken)
     for length in x.shape[len(ranges) :]:
         ranges.append(whole_axis(length))
         shape.append(length)
@@ -53,6 +52,12 @@ def read_index(call: Call) -> tuple[list[Range], Shape]:
 
 def whole_axis(length: int) -> Range:
     return Range(length, length, 0, length)
+
+
+def _stepped(length: int, begin: int | None, end: int | None, step: int) -> Range:
+    start, stop, _ = slice(begin, end, step).indices(length)
+    taken = ceil_div(stop - start, step)
+    return Range(length, max(taken, 0), start, stop, step)
 
 
 def _count_entries(call: Call) -> int:

@@ -17,16 +17,12 @@ _FEW_ELEMENTS = 1024
 _BACKWARD = "an axis runs backward"
 
 
-def _runs_backward(box: Box) -> bool:
-    return min(box.steps) < 0
-
-
 def _is_large(box: Box) -> bool:
     return box.input_volumes[0] > UINT32.high
 
 
 def _against_padded(box: Box, _: Platform) -> str:
-    if box.steps[-1] == 1 and not _runs_backward(box):
+    if box.steps[-1] == 1 and not box.runs_backward:
         return "rows are contiguous and no axis runs backward"
     if box.output_bytes <= CORE_BYTES:
         return f"the output has {counted(box.output_bytes, 'byte')}, not above {CORE_BYTES}"
@@ -40,13 +36,13 @@ def _against_padded(box: Box, _: Platform) -> str:
 
 
 def _against_rows(box: Box, _: Platform) -> str:
-    if _runs_backward(box):
+    if box.runs_backward:
         return _BACKWARD
     return short_rows(box) if box.last_step == 1 else f"a row's elements are {box.last_step} apart"
 
 
 def _against_dma(box: Box, _: Platform) -> str:
-    if _runs_backward(box):
+    if box.runs_backward:
         return _BACKWARD
     if _is_large(box) or box.elements <= _FEW_ELEMENTS:
         return ""
