@@ -233,6 +233,11 @@ def test_the_log_outranks_what_was_copied_from_it():
     assert "real key is 6167" in answer["notes"][0]
 
 
+def test_a_function_that_was_launched_directly_is_not_decoded_as_an_operator():
+    log = ADD_LOG.replace("Add_FLOAT16_high_performance_3", "_Z3addPhS_S_")
+    assert 'in the function "_Z3addPhS_S_", not in Add' in str(refusal(decode, "Add", log))
+
+
 def test_decode_refuses_two_launches_and_another_process_s_arguments():
     assert "one launch" in str(refusal(decode, "Add", ADD_LOG + sample_log("log-disagrees")))
     nameless = without(SUM_LOG, "kernel_name").replace("7001", "7002")

@@ -64,6 +64,8 @@ def _too_many(pointer: str) -> TilingError:
 
 def _other_kernel(launch: LoggedLaunch, op: str) -> str | None:
     kernel = launch.named
+    if kernel and kernel.mangled:
+        return f"the function {quote(kernel.name)}"
     if kernel and kernel.op and fold_name(kernel.op) != fold_name(op):
         return f"{kernel.op} (kernel {quote(kernel.name)})"
     return None

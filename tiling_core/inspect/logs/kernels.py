@@ -11,19 +11,22 @@ _MIXED = ("_mix_aic", "_mix_aiv")
 _STATIC = re.compile(r"_kernel[0-9]+$")
 _KEY = re.compile(r"_([0-9]{1,20})$")
 _HASH_OR_NUMBER = re.compile(r"[0-9].*|[0-9a-f]{16,}")
-# A C++ function that was launched directly is no operator's kernel.
 _MANGLED = re.compile(r"_?ZN?[0-9]")
 _MODE_WORDS = ("high", "super")
 
 
 class Kernel(NamedTuple):
-    """A `static` kernel was compiled for one shape. A `mixed` one uses cube and vector cores."""
+    """A `static` kernel was compiled for one shape. A `mixed` one uses cube and vector cores.
+
+    A `mangled` name is that of a C++ function which was launched directly, and of no operator.
+    """
 
     name: str
     op: str | None
     key: int | None
     static: bool
     mixed: bool
+    mangled: bool
 
 
 def read_kernel_name(name: str) -> Kernel:
@@ -32,13 +35,12 @@ def read_kernel_name(name: str) -> Kernel:
     static = bool(_STATIC.search(stem))
     digits = _KEY.search(stem)
     key = int(digits[1]) if digits and int(digits[1]) < 2**64 else None
-    return Kernel(name, _operator_of(stem), key, static, mixed)
+    mangled = bool(_MANGLED.match(name))
+    return Kernel(name, None if mangled else _operator_of(stem), key, static, mixed, mangled)
 
 
 def _operator_of(stem: str) -> str | None:
     """A prebuilt binary starts with `AddRmsNorm_`, and a compiled one with `add_rms_norm_`."""
-    if _MANGLED.match(stem):
-        return None
     words = stem.removeprefix("te_").split("_")
     spelling = words[0] if words[0][:1].isupper() else "_".join(takewhile(_is_of_a_name, words))
     return (cann_operator(spelling) or spelling) if spelling.isidentifier() else None
