@@ -7,30 +7,37 @@ from tests.support import chromium
 
 # Not for the session: Playwright's event loop must stop before another test starts its own.
 @pytest.fixture(scope="package")
-def browser():
+def open_tab():
     expect.set_options(timeout=30_000)
+    permissions = ["clipboard-read", "clipboard-write"]
     with sync_playwright() as playwright:
-        yield chromium(playwright)
+        browser = chromium(playwright)
+        yield lambda url, **options: Explorer(
+            browser.new_page(permissions=permissions, **options), url
+        )
+
+
+@pytest.fixture(scope="package")
+def shared_tab(open_tab, server):
+    return open_tab(server.url)
 
 
 @pytest.fixture
-def explorer_at(browser):
-    """Open tabs that may throw nothing, and ask nothing of any address outside the service's."""
+def explorer(shared_tab):
+    """Most tests share a tab, which a link takes to any state, as a new one is slow to open."""
+    yield shared_tab
+    shared_tab.check_conduct()
+
+
+@pytest.fixture
+def new_tab(open_tab, server):
     tabs = []
 
-    def open_tab(url, **options):
-        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options)
-        tabs.append(Explorer(context.new_page(), url))
+    def opened(url=server.url, **options):
+        tabs.append(open_tab(url, **options))
         return tabs[-1]
 
-    yield open_tab
+    yield opened
     for tab in tabs:
-        tab.page.context.close()
-        assert tab.errors == []
-        own = (f"{tab.url}/", "data:", "blob:")
-        assert [asked.url for asked in tab.requests if not asked.url.startswith(own)] == []
-
-
-@pytest.fixture
-def explorer(explorer_at, server):
-    return explorer_at(server.url)
+        tab.page.close()
+        tab.check_conduct()

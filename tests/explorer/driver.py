@@ -22,13 +22,20 @@ class Explorer:
         page.on("request", lambda request: self.requests.append(request))
         page.on("pageerror", lambda error: self.errors.append(error))
 
+    def check_conduct(self):
+        """The page has thrown nothing, and asked nothing of an address outside the service's."""
+        own = (f"{self.url}/", "data:", "blob:")
+        requests, errors, self.requests, self.errors = self.requests, self.errors, [], []
+        assert [asked.url for asked in requests if not asked.url.startswith(own)] == []
+        assert errors == []
+
     def open(self, **state):
         texts = {k: v if isinstance(v, str) else json.dumps(v) for k, v in state.items()}
         self.page.goto(f"{self.url}/explore#{urlencode(texts)}")
         self.wait()
 
     def wait(self):
-        expect(self.answer).to_have_attribute("aria-busy", "false")
+        self.page.locator("#answer[aria-busy=false]").wait_for()
 
     def link(self):
         """The state in the address, once the page has drawn it."""

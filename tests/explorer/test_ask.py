@@ -125,8 +125,9 @@ _RETYPE_EVERY_FIELD = """async () => {
 }"""
 
 
-def test_every_example_survives_a_link_and_the_form(explorer):
+def test_every_example_survives_a_link_and_the_form(new_tab):
     """Each field is made to write back what it shows."""
+    explorer = new_tab()
     page, script = explorer.page, "text/javascript"
     page.route("**/main.js", lambda route: route.fulfill(content_type=script))
     page.route(

@@ -17,7 +17,7 @@ pytestmark = pytest.mark.xdist_group("explorer")
 MARKUP = "<img/src=x/onerror=alert(1)>"
 
 
-def test_a_link_reload_and_back_give_the_same_page(explorer, explorer_at):
+def test_a_link_reload_and_back_give_the_same_page(explorer, new_tab):
     explorer.open(op="RmsNorm", request=rms_norm(8))
     explorer.field("x shape").clear()
     explorer.field("x shape").press_sequentially("17x1024")
@@ -26,7 +26,7 @@ def test_a_link_reload_and_back_give_the_same_page(explorer, explorer_at):
     explorer.wait()
     shown = explorer.answer.inner_text()
 
-    colleague = explorer_at(explorer.url)
+    colleague = new_tab()
     colleague.page.goto(explorer.copied("Copy link"))
     explorer.page.reload()
     for tab in (colleague, explorer):
@@ -84,9 +84,9 @@ def proxy_below(prefix, server):
             yield proxy.url + prefix
 
 
-def test_below_a_prefix_it_asks_for_a_token_and_puts_it_in_no_link(explorer_at):
+def test_below_a_prefix_it_asks_for_a_token_and_puts_it_in_no_link(new_tab):
     with serving(tokens="sesame") as guarded, proxy_below("/tools/tiling", guarded) as url:
-        explorer = explorer_at(url)
+        explorer = new_tab(url)
         explorer.page.goto(f"{url}/explore/")
         for token, reason in (("barley", "never put in a link"), ("Bearer sesame", "refused")):
             expect(explorer.page.locator("#token-dialog[open]")).to_contain_text(reason)
@@ -137,8 +137,9 @@ _HOLD_BACK_THE_PICTURE_OF_7_ROWS = """
 """
 
 
-def test_a_late_answer_never_replaces_a_newer_one(explorer):
+def test_a_late_answer_never_replaces_a_newer_one(new_tab):
     """The picture is the last thing asked for, and here it comes although the page gave it up."""
+    explorer = new_tab()
     explorer.page.add_init_script(_HOLD_BACK_THE_PICTURE_OF_7_ROWS)
     explorer.open(op="RmsNorm", request=rms_norm(8))
     explorer.field("x shape").fill("7x1024")
@@ -190,9 +191,9 @@ _TOO_WIDE = """() => [document.documentElement, ...document.querySelectorAll("#a
     .filter((box) => box.scrollWidth > box.clientWidth).length"""
 
 
-def test_on_a_dark_phone_the_answer_is_in_sight_and_nothing_is_too_wide(explorer_at, server):
+def test_on_a_dark_phone_the_answer_is_in_sight_and_nothing_is_too_wide(new_tab):
     screen = {"width": 360, "height": 740}
-    phone = explorer_at(server.url, viewport=screen, has_touch=True, color_scheme="dark")
+    phone = new_tab(viewport=screen, has_touch=True, color_scheme="dark")
     phone.open(op="FusedInferAttentionScore")
     expect(phone.page.locator("body")).to_have_css("background-color", "rgb(18, 21, 27)")
     phone.field("num_heads").focus()

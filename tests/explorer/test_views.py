@@ -142,6 +142,6 @@ def test_a_dropped_log_names_the_members_of_each_fault(explorer):
     explorer.page.set_input_files(
         "input[type=file]", {"name": "plog.txt", "mimeType": "text/plain", "buffer": log.encode()}
     )
-    expect(explorer.answer.locator(".caution")).to_contain_text("but block dim is 1")
+    expect(explorer.answer.locator(".findings .caution")).to_contain_text("but block dim is 1")
     explorer.page.get_by_text("Members of").click()
     expect(explorer.row("inputNum").last).to_contain_text("300")

@@ -33,6 +33,9 @@ def check_serves(server):
         assert httpx.post(f"{server.url}/tiling/{op}", json=example(op)).json()["op"] == op
     for path in ("docs", "docs/start.js", "docs/swagger-ui-bundle.js", "openapi.json"):
         assert httpx.get(f"{server.url}/{path}").is_success
+    for file in (ROOT / "app/static/explore").iterdir():
+        path = "explore" if file.suffix == ".html" else f"docs/explore/{file.name}"
+        assert httpx.get(f"{server.url}/{path}").content == file.read_bytes()
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
