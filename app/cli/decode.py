@@ -20,7 +20,7 @@ from tiling_core.request.registry import find_operator
 
 _EXPECTED = Expected(fields=("struct", "decoded", "key_fields"))
 _LOGGED = ("kernel_name", "tiling_key", "block_dim")
-_STRETCH_OF_TEXT = re.compile(r"[ -~\t\r\n]{64}")
+_STRETCH_OF_TEXT = re.compile(r'[\w\s.,:=()\[\]{}"/+-]{64}', re.ASCII)
 
 
 header_option = click.option(

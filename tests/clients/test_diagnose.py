@@ -100,10 +100,11 @@ def test_a_log_with_zero_bytes_is_no_raw_buffer(run):
     assert run("decode", "ReduceSum", "-", stdin=bytes(100) + log + b"\0").stdout == clean
 
 
-def test_a_raw_buffer_that_passes_for_utf_16_is_no_text(run, tmp_path):
-    (header := tmp_path / "mine.h").write_text("struct Mine { uint16_t rows, columns; };")
-    done = run("decode", "--header", str(header), "-", stdin=bytes([48, 0, 64, 0]))
-    assert json.loads(done.stdout)["decoded"] == {"rows": 48, "columns": 64}
+@pytest.mark.parametrize("raw", [[48, 0, 64, 0], [0, 0, 0, *range(128)]], ids=["UTF-16", "ASCII"])
+def test_a_raw_buffer_that_looks_like_text_is_none(raw, run, tmp_path):
+    (header := tmp_path / "mine.h").write_text(f"struct Mine {{ uint8_t all[{len(raw)}]; }};")
+    done = run("decode", "--header", str(header), "-", stdin=bytes(raw))
+    assert json.loads(done.stdout)["decoded"] == {"all": raw}
 
 
 def test_a_compressed_log_is_not_said_to_have_no_faults(run):
