@@ -56,7 +56,6 @@ def divide(blocks: Blocks, heads: range, cores: int, policy: Policy, too_dear: i
     """Let each core in turn take an even share of what is left; give up at a load `too_dear`.
 
     Upstream takes heads, rows and then blocks one by one; here the piece at the limit is looked up.
-    It fits if it ends no more than half of its last block past the limit.
     """
     expect_work(cores)
     (splits, floor, forces), rows, division = policy, blocks.rows, Division([], [], [])
@@ -73,10 +72,7 @@ def divide(blocks: Blocks, heads: range, cores: int, policy: Policy, too_dear: i
         if limit >= end:
             head, row, start, end = blocks.row_at(limit)
         cost = rows.costs[row]
-        low = limit - (limit - start) % cost if splits else start
-        is_inner = splits and low + cost < end
-        high = low + cost if is_inner else end
-        fits = high - (cost if is_inner else rows.last_costs[row]) // 2 <= limit
+        low, high, fits = _piece_at(limit, start, end, cost, rows.last_costs[row], splits)
         is_forced = forces and not fits and low == point
         reached = high if fits or is_forced else low
         if reached == finish and not is_forced:
@@ -105,6 +101,20 @@ def divide(blocks: Blocks, heads: range, cores: int, policy: Policy, too_dear: i
     return division
 
 
+def _piece_at(
+    limit: int, start: int, end: int, cost: int, last_cost: int, splits: bool
+) -> tuple[int, int, bool]:
+    """Give the two end points of the row, or its block, that holds a limit, and whether it fits.
+
+    It does if it ends no more than half of its last block past the limit.
+    """
+    if splits:
+        start = limit - (limit - start) % cost
+        if start + cost < end:
+            return start, start + cost, start + cost - cost // 2 <= limit
+    return start, end, end - last_cost // 2 <= limit
+
+
 def _free_cost(blocks: Blocks, head: int, next_head: int) -> int:
     """Give the cost that the core after a forced block takes without its being counted."""
     # Quirk: a forced block that ends a head leaves the next head of its sequence costing nothing.
@@ -129,7 +139,7 @@ def best_division(blocks: Blocks, cores: int) -> Division:
     best = divide(blocks, blocks.heads, most, FORCED_BLOCKS)
     too_dear = best.dearest + 1
     for count in fewer:
-        # No head is free where even shares are this large, as every block fits one.
+        # Every block fits a share this large, so no head is free, and some core must be too dear.
         if blocks.total_cost > count * (too_dear - 1):
             continue
         division = divide(blocks, blocks.heads, count, FORCED_BLOCKS, too_dear)

@@ -27,7 +27,7 @@ class Arithmetic:
     where: Callable[[Numbers, Numbers, Numbers], Numbers]
 
 
-# These take a third of the time of `min` and `max`.
+# These are quicker than `min` and `max`.
 _ON_INTEGERS = Arithmetic(
     least=lambda a, b: a if a < b else b,
     most=lambda a, b: a if a > b else b,

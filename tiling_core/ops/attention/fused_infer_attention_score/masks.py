@@ -24,7 +24,7 @@ _BAND_SHAPES = (_BAND, (1, *_BAND), (1, 1, *_BAND))
 
 
 def clamped(tokens: int) -> int:
-    return tokens if abs(tokens) <= UNLIMITED else max(-UNLIMITED, min(tokens, UNLIMITED))
+    return max(-UNLIMITED, min(tokens, UNLIMITED))
 
 
 def read_mask(call: Call) -> Mask:
