@@ -163,6 +163,22 @@ def test_every_way_out_of_closed_code_is_open(op):
         assert codes(op, request) == []
 
 
+@pytest.mark.parametrize(
+    ("part", "m", "n", "k", "template"),
+    [
+        (A2, 16, 16, 16, "SeveralPairs"),
+        (PART, 1, 16, 64, "Merged"),
+        (PART, 32, 16, 16, "WholeMatrices"),
+    ],
+)
+def test_whole_matrices_are_drawn_by_core(part, m, n, k, template):
+    chip = {"name": part, "aic_cores": 8, "aiv_cores": 16}
+    tiling = tiling_of(OPS[1], product(OPS[1], chip, m, n, k, batch=43))
+    assert tiling.template.name == template
+    painted = Counter(core for row in grid_of(tiling).rows for _, _, core in row.runs)
+    assert [painted[core] for core in range(8)] == shares_of(tiling).each
+
+
 def test_the_older_operator_points_to_this_one():
     assert "On Ascend950, MatMulV3 is launched instead" in str(refusal("MatMulV2", {}))
 

@@ -26,8 +26,8 @@ from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
 LONGEST_SIDE_BYTES = 2 * KIB
 _POOR_USE = 0.6
 _RETUNED = (
-    "The batch keeps the cores busy, so the block is sized for one matrix: as large as L0 allows, "
-    "with little padding."
+    "The batch is counted on to keep the cores busy, so the block is sized for one matrix: as "
+    "large as L0 allows, with little padding."
 )
 
 

@@ -147,7 +147,7 @@ def _vector_shares(start: Start, tiling: Readback) -> Shares:
 
 
 _BY_TILES = dealt_blocks(_steps, explain.read_tiles)
-_BY_MATRICES = Account(a2_whole.steps, a2_whole.shares)
+_BY_MATRICES = Account(a2_whole.steps, a2_whole.shares, a2_whole.grid)
 
 
 def _template(

@@ -1,5 +1,6 @@
 """The templates of A2 and A3 that deal whole matrices, and load several into L1 at a time."""
 
+from tiling_core.declare.grid import Grid
 from tiling_core.declare.template import Declined, Readback, Shares
 from tiling_core.engines.blocks import dealt_shares, describe_waves
 from tiling_core.model.arith import ceil_div, round_down
@@ -8,6 +9,7 @@ from tiling_core.ops.matmul._a2.explain import block_steps, conversion_steps
 from tiling_core.ops.matmul._a2.plan import FULL_AREA, WIDEST_BIAS, Input
 from tiling_core.ops.matmul._a2.retune import LONGEST_SIDE_BYTES, least_padding, with_longest_k
 from tiling_core.ops.matmul._a2.wire import BatchWalk
+from tiling_core.ops.matmul._product.account import matrices_grid
 from tiling_core.ops.matmul._product.buffers import L0_HALF_BYTES, Block, Loads
 from tiling_core.ops.matmul._product.problem import FRACTAL_ROW_BYTES, Product, Stored, pad
 from tiling_core.ops.matmul._product.words import show_bytes
@@ -126,3 +128,7 @@ def steps(start: Start, choice: Choice) -> list[str]:
 def shares(_: Start, tiling: Readback) -> Shares:
     batch = tiling.decoded["multiBatchInfo"]
     return dealt_shares(batch["cBatchDimAll"], batch["batchUsedCoreNum"], "matrices")
+
+
+def grid(start: Start, tiling: Readback) -> Grid:
+    return matrices_grid(start.product, tiling.decoded["multiBatchInfo"]["batchUsedCoreNum"])

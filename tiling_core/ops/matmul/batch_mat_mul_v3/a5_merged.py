@@ -3,13 +3,14 @@
 import math
 from typing import NamedTuple
 
-from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
-from tiling_core.engines.blocks import dealt_shares, describe_waves
+from tiling_core.declare.template import Declined, Launch
+from tiling_core.engines.blocks import describe_waves
 from tiling_core.model.arith import ceil_div, round_down, round_up
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.matmul._a5 import wire
 from tiling_core.ops.matmul._a5.plan import BASIC_API, l2_bypass
+from tiling_core.ops.matmul._product.account import dealt_matrices
 from tiling_core.ops.matmul._product.buffers import (
     L0_HALF_BYTES,
     L1_BYTES,
@@ -131,16 +132,6 @@ def _steps(product: Product, plan: _Plan) -> list[str]:
     ]
 
 
-def _shares(_: Product, tiling: Readback) -> Shares:
-    return dealt_shares(tiling.decoded["b"], tiling.block_dim or 0, "matrices")
-
-
-TEMPLATE = Template(
-    name="Merged",
-    when="to many products with few rows, of which several fit L0 together",
-    cores="cube",
-    plan=_plan,
-    launch=_launch,
-    steps=_steps,
-    shares=_shares,
+TEMPLATE = dealt_matrices(_steps, "b").template(
+    "Merged", "to many products with few rows, of which several fit L0 together", _plan, _launch
 )

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
-from tiling_core.engines.blocks import deal, dealt_shares, describe_waves
+from tiling_core.declare.grid import Grid
+from tiling_core.declare.template import Declined, Launch, Readback, Shares
+from tiling_core.engines.blocks import deal, describe_waves
 from tiling_core.model.arith import KIB, ceil_div, cut, round_down
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -19,6 +20,7 @@ from tiling_core.ops.matmul._a5.plan import (
     full_block,
     l2_bypass,
 )
+from tiling_core.ops.matmul._product.account import Account, dealt_matrices, matrices_grid
 from tiling_core.ops.matmul._product.buffers import (
     L0_HALF_BYTES,
     L1_BYTES,
@@ -167,6 +169,10 @@ def _shares(product: Product, tiling: Readback) -> Shares:
     return Shares(each, product.batch.y, "matrices")
 
 
+def _grid(product: Product, tiling: Readback) -> Grid:
+    return matrices_grid(product, tiling.block_dim or 1, tiling.decoded["iterBatchL1"])
+
+
 def _plan_high_level(product: Product, _: Platform) -> wire.Batched | Declined:
     if reason := _why_not(product):
         return Declined(reason)
@@ -210,25 +216,12 @@ def _high_level_steps(product: Product, batched: wire.Batched) -> list[str]:
     ]
 
 
-def _high_level_shares(_: Product, tiling: Readback) -> Shares:
-    return dealt_shares(tiling.decoded["cBatchDimAll"], tiling.block_dim or 0, "matrices")
-
-
-TEMPLATE = Template(
-    name="WholeMatrices",
-    when="to more products than cores, each of which fits half of L1",
-    cores="cube",
-    plan=_plan,
-    launch=_launch,
-    steps=_steps,
-    shares=_shares,
+TEMPLATE = Account(_steps, _shares, _grid).template(
+    "WholeMatrices", "to more products than cores, each of which fits half of L1", _plan, _launch
 )
-HIGH_LEVEL_TEMPLATE = Template(
-    name="WholeMatricesHighLevel",
-    when="to such products where only their bias kept WholeMatrices from taking them",
-    cores="cube",
-    plan=_plan_high_level,
-    launch=_launch_high_level,
-    steps=_high_level_steps,
-    shares=_high_level_shares,
+HIGH_LEVEL_TEMPLATE = dealt_matrices(_high_level_steps, "cBatchDimAll").template(
+    "WholeMatricesHighLevel",
+    "to such products where only their bias kept WholeMatrices from taking them",
+    _plan_high_level,
+    _launch_high_level,
 )
