@@ -69,7 +69,8 @@ def _no_such_key(op: Operator, wires: Sequence[Wire], key: int) -> TilingError:
         table for table in tables if not isinstance(table, PlainKey)
     ]
     errors = []
-    for table in packed or ([PlainKey(plain)] if plain else []):
+    whole_tables = packed or ([PlainKey(plain)] if plain else [])
+    for table in (*whole_tables, *tables):
         try:
             table.read(key)
         except TilingError as error:

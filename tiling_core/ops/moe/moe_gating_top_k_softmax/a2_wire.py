@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from tiling_core.declare.template import Figures
+from tiling_core.engines.kernel_table import PartialKey
 from tiling_core.engines.rows import padded_length
 from tiling_core.engines.softmax import SOFTMAX_TILING
 from tiling_core.engines.top_k import TOP_K_TILING
@@ -31,12 +32,13 @@ FAST_KEYS = PlainKey(
         for dtype in FLOATS
     }
 )
-WHOLE_ROW_KEYS = PlainKey(
+WHOLE_ROW_KEYS = PartialKey(
     {
         whole_row_key(dtype, is_doubled): f"{dtype}, whole rows in {buffers} buffers"
         for dtype in FLOATS
         for is_doubled, buffers in ((False, "single"), (True, "double"))
-    }
+    },
+    uncovered=dict.fromkeys((6, 7, 8), "a row of experts that does not fit the UB"),
 )
 
 _HEAD = (

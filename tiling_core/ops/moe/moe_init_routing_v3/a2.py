@@ -2,6 +2,7 @@
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Declined, Launch
+from tiling_core.engines.kernel_table import PartialKey
 from tiling_core.engines.rows import Deal, Passes, in_capped_passes, in_even_passes
 from tiling_core.model.arith import round_down
 from tiling_core.model.dtypes import BYTES
@@ -12,6 +13,7 @@ from tiling_core.ops.moe.moe_init_routing_v3 import full_load
 from tiling_core.ops.moe.moe_init_routing_v3.plan import (
     EMPTY_KEY,
     INDEX_KINDS,
+    PADDING_TERM,
     SORT_KINDS,
     Plan,
     plan_of,
@@ -23,6 +25,7 @@ from tiling_core.ops.moe.moe_init_routing_v3.problem import (
     COUNTS,
     DYNAMIC,
     EXPERT_AND_COUNT,
+    GATHER,
     ROWS,
     SCATTER,
     STATIC,
@@ -39,7 +42,6 @@ from tiling_core.ops.moe.moe_init_routing_v3.stages import (
     sort_capacity,
 )
 from tiling_core.ops.moe.moe_init_routing_v3.wire import A2_STRUCT
-from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.wires import Wire
 
 _FULL_LOAD = full_load.FullLoad(
@@ -67,7 +69,12 @@ def _staged_key(mode: Mode, merges: int, index_type: int) -> int:
     return 1000000 + 100000 * merges + 10000 * _MODE_DIGITS[mode] + 1000 * index_type
 
 
-_KEYS = PlainKey(
+_UNCOVERED_KEYS = {
+    _staged_key(mode, merges, GATHER) + PADDING_TERM: "drop_pad_mode 1"
+    for mode in _MODE_DIGITS
+    for merges in range(len(SORT_KINDS))
+} | dict.fromkeys((1200000, 1300000), "dropping inactive pairs first, with gather indexes")
+_KEYS = PartialKey(
     {
         EMPTY_KEY: "nothing to route",
         _SINGLE_TOKEN_KEY: "one token of DeepSeek-V3, quantised to int8",
@@ -90,7 +97,8 @@ _KEYS = PlainKey(
         for mode in _MODE_DIGITS
         for merges, sort in enumerate(SORT_KINDS)
         for index_type, indexes in enumerate(INDEX_KINDS)
-    }
+    },
+    uncovered=_UNCOVERED_KEYS,
 )
 
 

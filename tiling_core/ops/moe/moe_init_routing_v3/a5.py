@@ -2,6 +2,7 @@
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Declined, Launch
+from tiling_core.engines.kernel_table import PartialKey
 from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.ops.moe._schedule import in_blocks
@@ -9,6 +10,7 @@ from tiling_core.ops.moe.moe_init_routing_v3 import full_load
 from tiling_core.ops.moe.moe_init_routing_v3.plan import (
     EMPTY_KEY,
     INDEX_KINDS,
+    PADDING_TERM,
     SORT_KINDS,
     Plan,
     plan_of,
@@ -17,6 +19,7 @@ from tiling_core.ops.moe.moe_init_routing_v3.plan import (
 from tiling_core.ops.moe.moe_init_routing_v3.problem import (
     COPY,
     DYNAMIC,
+    GATHER,
     MX_BLOCK,
     MX_COPY,
     ROWS,
@@ -33,7 +36,6 @@ from tiling_core.ops.moe.moe_init_routing_v3.stages import (
     sort_capacity,
 )
 from tiling_core.ops.moe.moe_init_routing_v3.wire import A5_STRUCT
-from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.wires import Wire
 
 _FULL_LOAD = full_load.FullLoad(
@@ -44,6 +46,7 @@ _INDEX_BYTES = 4
 
 # A key's digit for each quant_mode. The two kinds of MXFP8 share their kernels.
 _MODE_DIGITS = {-1: 0, 0: 1, 1: 2, 2: 3, 3: 3, 9: 10}
+_UNCOVERED_DIGITS = {7: "6", 8: "7", 9: "8", 12: "11 or 12", 14: "13"}
 _DIGIT_MEANINGS = {
     0: COPY,
     1: STATIC,
@@ -61,7 +64,16 @@ def _staged_key(digit: int, merges: int, index_type: int) -> int:
     return 10000000 + 1000000 * merges + 10000 * digit + 1000 * index_type
 
 
-_KEYS = PlainKey(
+_UNCOVERED_KEYS = {
+    _staged_key(digit, merges, index_type): f"quant_mode {modes}"
+    for digit, modes in _UNCOVERED_DIGITS.items()
+    for merges in range(len(SORT_KINDS))
+    for index_type in range(len(INDEX_KINDS))
+} | {
+    _staged_key(0, merges, GATHER) + PADDING_TERM: "drop_pad_mode 1"
+    for merges in range(len(SORT_KINDS))
+}
+_KEYS = PartialKey(
     {EMPTY_KEY: "nothing to route"}
     | {
         _full_load_key(digit): f"all stages in the UB; a row is {_DIGIT_MEANINGS[digit]}"
@@ -72,7 +84,8 @@ _KEYS = PlainKey(
         for digit, treated in _DIGIT_MEANINGS.items()
         for merges, sort in enumerate(SORT_KINDS)
         for index_type, indexes in enumerate(INDEX_KINDS)
-    }
+    },
+    uncovered=_UNCOVERED_KEYS,
 )
 
 

@@ -18,6 +18,8 @@ from tiling_core.ops.moe.moe_init_routing_v3.problem import (
 from tiling_core.ops.moe.moe_init_routing_v3.stages import Copying, Stages
 
 EMPTY_KEY = 3000000
+# What drop_pad_mode 1 adds to a key.
+PADDING_TERM = 100
 INDEX_KINDS = ("gather indexes", "scatter indexes")
 SORT_KINDS = ("one sort", "sorts that are merged")
 

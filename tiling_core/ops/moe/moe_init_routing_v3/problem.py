@@ -24,7 +24,7 @@ MX_DTYPES = ("float8_e5m2", "float8_e4m3fn", "float4_e2m1")
 # This many elements share one MX scale, and the scales are stored in twos.
 MX_BLOCK = 32
 
-RUNNING_SUMS, COUNTS, EXPERT_AND_COUNT = range(3)
+COUNTS, EXPERT_AND_COUNT = 1, 2
 GATHER, SCATTER = range(2)
 UNSMOOTHED, ALIKE, BY_EXPERT = range(3)
 

@@ -5,13 +5,13 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
+from tiling_core.engines.kernel_table import PartialKey
 from tiling_core.engines.movement import spread_clause
 from tiling_core.engines.rows import spread_rows
 from tiling_core.model.arith import KIB, ceil_div
 from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.movement._split.problem import Problem, describe
-from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT32, UINT32
 from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
@@ -22,11 +22,12 @@ _MOST_BYTES_PER_CORE = 128 * KIB
 _FEW_ELEMENTS = 1024
 _WHOLE_KEY, _PARTS_KEY = 200, 202
 
-_KEY = PlainKey(
+_KEY = PartialKey(
     {
         _WHOLE_KEY: "threads, with whole outputs on each core",
         _PARTS_KEY: "threads, with several cores on each output",
-    }
+    },
+    uncovered=dict.fromkeys((201, 203), "threads on outputs of one size"),
 )
 _STRUCT = Struct(
     "SplitVSIMTTilingData",

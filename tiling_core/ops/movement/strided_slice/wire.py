@@ -82,4 +82,5 @@ KERNELS = KernelTable(
         _BY_ELEMENT: {engine.BY_ELEMENT_KEY: "whole spans, from which elements are picked in UB"},
         _BY_RUN: {engine.BY_RUN_KEY: "whole rows, which are put in reverse order in UB"},
     },
+    uncovered=dict.fromkeys((302, 303), "an element DMA that is then reordered in UB"),
 )

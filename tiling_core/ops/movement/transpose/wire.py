@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tiling_core.declare.template import Launch
+from tiling_core.engines.kernel_table import PartialKey
 from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.ops.movement._axes import DMA_AXES, MAX_AXES
 from tiling_core.ops.movement.transpose.five_axes import FiveAxes
 from tiling_core.ops.movement.transpose.problem import Problem
-from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.scalars import INT64
 from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
@@ -16,7 +16,7 @@ from tiling_core.wire.wires import Wire
 COPY_KEY, THREADS_KEY, ONE_CUT_KEY, TWO_CUTS_KEY = 10000, 10001, 10002, 10003
 ROWS_KEY, MANY_AXES_KEY = 10004, 10005
 
-_KEY = PlainKey(
+_KEY = PartialKey(
     {
         COPY_KEY: "nothing moves: a plain copy",
         THREADS_KEY: "threads, for a small tensor",
@@ -24,7 +24,8 @@ _KEY = PlainKey(
         TWO_CUTS_KEY: "an element DMA, with an input axis and an output axis cut",
         ROWS_KEY: "block moves of rows, as the last axis stays",
         MANY_AXES_KEY: "an element DMA over the last five of more axes",
-    }
+    },
+    uncovered={10007: "a matrix of 16-bit elements on architecture 5102"},
 )
 
 

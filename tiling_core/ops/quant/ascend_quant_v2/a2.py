@@ -3,18 +3,20 @@
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.signature import Row
 from tiling_core.declare.template import Launch, Template
+from tiling_core.engines.kernel_table import PartialKey
 from tiling_core.model.hardware import FLOAT_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import A2, A3, KIRIN, Platform
 from tiling_core.ops.quant._dtypes import HALVES, INTEGERS
 from tiling_core.ops.quant.ascend_quant_v2.plan import Kernel, Plan, make_plan, shares, steps
 from tiling_core.ops.quant.ascend_quant_v2.problem import ROW_INSIDE_BYTE, Problem, check
 from tiling_core.ops.quant.ascend_quant_v2.wire import A2_STRUCT
-from tiling_core.wire.keys import PlainKey
 from tiling_core.wire.wires import Wire
 
 _LINE_BYTES = 512
 _KEY_BY_MODE = {"channel": 0, "tensor": 1, "head": 2}
-_KEYS = PlainKey({key: f"a scale per {mode}" for mode, key in _KEY_BY_MODE.items()})
+_KEYS = PartialKey(
+    {key: f"a scale per {mode}" for mode, key in _KEY_BY_MODE.items()}, uncovered={3: "FRACTAL_NZ"}
+)
 
 
 def _plan(problem: Problem, platform: Platform) -> Plan:
