@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from tests.ops.test_movement import DTYPES, LENGTHS, axes, hollow, platforms
+from tests.ops.common import DTYPES, LENGTHS, ask, axes, hollow, movement_platforms
 from tests.support import PART, example, refusal, tensor, tiling_of
 from tiling_core import tile
 from tiling_core.inspect.explain import explain_tiling, grid_of
@@ -23,10 +23,6 @@ briefly = settings(max_examples=settings().max_examples // 3)
 
 def integers(values):
     return tensor("int64", value=values)
-
-
-def body(platform=PART, attrs=None, **inputs):
-    return {"platform": platform, "inputs": inputs, "attrs": attrs or {}}
 
 
 def covered(op, request):
@@ -110,7 +106,7 @@ def strided(x, index, platform=PART):
         "new_axis_mask": mask(lambda entry: entry is None),
         "shrink_axis_mask": mask(lambda entry: type(entry) is int),
     }
-    return body(
+    return ask(
         platform,
         masks,
         x=x,
@@ -121,10 +117,10 @@ def strided(x, index, platform=PART):
 
 
 @briefly
-@given(platforms(), DTYPES, boxes(SHAPES))
+@given(movement_platforms(), DTYPES, boxes(SHAPES))
 def test_slice(platform, dtype, box):
     shape, index, lists = box
-    inferred, explanation = covered("Slice", body(platform, x=tensor(dtype, *shape), **lists))
+    inferred, explanation = covered("Slice", ask(platform, x=tensor(dtype, *shape), **lists))
     assert inferred == hollow(shape)[index].shape
     assert explanation["total_work"] == math.prod(inferred)
 
@@ -133,13 +129,13 @@ def test_slice(platform, dtype, box):
 @given(boxes(SMALL_SHAPES))
 def test_a_fused_box_holds_the_same_elements(box):
     shape, index, lists = box
-    members = decoded("Slice", body(x=tensor("int64", *shape), **lists))
+    members = decoded("Slice", ask(x=tensor("int64", *shape), **lists))
     assume("begin" in members)
     assert np.array_equal(positions_read(members), positions(shape)[index].ravel())
 
 
 @briefly
-@given(platforms(), DTYPES, indexes(SHAPES))
+@given(movement_platforms(), DTYPES, indexes(SHAPES))
 def test_strided_slice(platform, dtype, indexed):
     shape, index = indexed
     request = strided(tensor(dtype, *shape), index, platform)
@@ -162,12 +158,12 @@ def test_fused_steps_name_the_same_elements(indexed):
 
 
 @briefly
-@given(st.data(), platforms(), DTYPES, st.lists(LENGTHS, min_size=1, max_size=3))
+@given(st.data(), movement_platforms(), DTYPES, st.lists(LENGTHS, min_size=1, max_size=3))
 def test_gather(data, platform, dtype, shape):
     axis, lookups = data.draw(axes(len(shape))), data.draw(st.lists(LENGTHS, max_size=2))
     assume(math.prod(shape) * math.prod(lookups) < 2**48)
     inputs = {"x": tensor(dtype, *shape), "indices": tensor("int32", *lookups)}
-    inferred, _ = covered("GatherV2", body(platform, axis=integers(axis), **inputs))
+    inferred, _ = covered("GatherV2", ask(platform, axis=integers(axis), **inputs))
     # NumPy visits every lookup, so each axis is told apart by a short length of its own.
     lengths = [*shape, *lookups]
     short = range(1, len(lengths) + 1)
@@ -176,11 +172,11 @@ def test_gather(data, platform, dtype, shape):
 
 
 @briefly
-@given(st.data(), platforms(), DTYPES, SHAPES)
+@given(st.data(), movement_platforms(), DTYPES, SHAPES)
 def test_transpose(data, platform, dtype, shape):
     order = data.draw(st.permutations(range(len(shape))))
     order = [axis - data.draw(st.sampled_from([0, len(shape)])) for axis in order]
-    request = body(platform, x=tensor(dtype, *shape), perm=integers(order))
+    request = ask(platform, x=tensor(dtype, *shape), perm=integers(order))
     assert covered("Transpose", request)[0] == hollow(shape).transpose(order).shape
 
 
@@ -188,29 +184,29 @@ def test_transpose(data, platform, dtype, shape):
 @given(st.data(), SMALL_SHAPES)
 def test_a_fused_permutation_moves_elements_alike(data, shape):
     order = data.draw(st.permutations(range(len(shape))))
-    members = decoded("Transpose", body(x=tensor("int8", *shape), perm=integers(order)))
+    members = decoded("Transpose", ask(x=tensor("int8", *shape), perm=integers(order)))
     rank = members["permSize"]
     fused = positions(members["inputShape"][:rank]).transpose(members["perm"][:rank])
     assert np.array_equal(fused.ravel(), positions(shape).transpose(order).ravel())
 
 
 @briefly
-@given(st.data(), platforms(), st.sampled_from(["float16", "float32"]), SHAPES)
+@given(st.data(), movement_platforms(), st.sampled_from(["float16", "float32"]), SHAPES)
 def test_softmax(data, platform, dtype, shape):
     attrs, x = {"axes": [data.draw(axes(len(shape)))]}, tensor(dtype, *shape)
-    plain, logarithm = body(platform, attrs, x=x), body(platform, attrs, logits=x)
+    plain, logarithm = ask(platform, attrs, x=x), ask(platform, attrs, logits=x)
     assert covered("SoftmaxV2", plain) == covered("LogSoftmaxV2", logarithm)
     assert covered("SoftmaxV2", plain)[0] == tuple(shape)
 
 
 @briefly
-@given(st.data(), platforms(), ARG_MAX_DTYPES, SHAPES, st.booleans())
+@given(st.data(), movement_platforms(), ARG_MAX_DTYPES, SHAPES, st.booleans())
 def test_arg_max(data, platform, dtype, shape, keeps):
     axis, x = data.draw(axes(len(shape))), tensor(dtype, *shape)
     code = CODES[data.draw(st.sampled_from(["int32", "int64"]))]
     attrs = {"dimension": axis, "keep_dims": keeps, "indice_dtype": code}
-    with_value = covered("ArgMinWithValue", body(platform, attrs, x=x))
-    alone = covered("ArgMaxV2", body(platform, {"dtype": code}, x=x, dimension=integers(axis)))
+    with_value = covered("ArgMinWithValue", ask(platform, attrs, x=x))
+    alone = covered("ArgMaxV2", ask(platform, {"dtype": code}, x=x, dimension=integers(axis)))
     assert alone[1] == with_value[1]
     # Each axis is told apart by a short length of its own, and a kept one has 1.
     short, lengths = np.zeros(range(2, len(shape) + 2)), [0, 1, *shape]
@@ -219,7 +215,7 @@ def test_arg_max(data, platform, dtype, shape, keeps):
 
 
 def test_a_stride_too_wide_for_the_move_is_warned_of():
-    request = body(
+    request = ask(
         {"name": PART, "aiv_cores": 1, "ub_bytes": 262144},
         x=tensor("int64", 820, 77, 12, 10),
         offsets=integers([0, 0, 0, 0]),
@@ -232,7 +228,7 @@ def test_a_stride_too_wide_for_the_move_is_warned_of():
 
 def lookups_in_words(lookups):
     inputs = {"x": tensor("float32", 16), "indices": tensor("int32", lookups), "axis": integers(0)}
-    return tiling_of("GatherV2", body({"name": PART, "aiv_cores": 72}, **inputs))
+    return tiling_of("GatherV2", ask({"name": PART, "aiv_cores": 72}, **inputs))
 
 
 def test_lookups_cut_into_too_many_parts_are_warned_of():

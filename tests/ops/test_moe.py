@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.ops.common import A2_PART, changed_parts
 from tests.support import PART, codes, example, refusal, tensor, tiling_of
 from tiling_core import tile
 from tiling_core.engines.softmax import plan_softmax
 from tiling_core.engines.sort import merge_rounds
 from tiling_core.inspect.explain import shares_of
 
-A2_PART = "Ascend910B3"
 FLOATS = st.sampled_from(["float16", "bfloat16", "float32"])
 
 
@@ -23,8 +23,7 @@ def up_to(most):
 
 
 def platforms(*names):
-    figures = {"aiv_cores": up_to(128), "ub_bytes": st.integers(160 * 1024, 256 * 1024)}
-    return st.fixed_dictionaries({"name": st.sampled_from(names)}, optional=figures)
+    return changed_parts(names, up_to(128), st.integers(160 * 1024, 256 * 1024))
 
 
 @st.composite

@@ -8,27 +8,14 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from tests.ops.common import DTYPES, LENGTHS, axes, hollow, movement_platforms
 from tests.support import PART, codes, example, refusal, tensor, tiling_of
 from tiling_core import tile
 from tiling_core.inspect.explain import explain_tiling, grid_of
 from tiling_core.model.dtypes import BITS, BYTES, CODES
 from tiling_core.request.registry import find_operator
 
-DTYPES = st.sampled_from(["int8", "float16", "float32", "int64"])
-LENGTHS = st.integers(1, 9) | st.integers(1, 300) | st.sampled_from([64, 1024, 4096, 40_001])
 SHAPES = st.lists(LENGTHS, min_size=1, max_size=3).filter(lambda shape: math.prod(shape) < 2**28)
-
-
-def platforms(name=PART, most_cores=72):
-    overrides = {
-        "aiv_cores": st.integers(1, most_cores),
-        "ub_bytes": st.integers(512, 1024).map(lambda lines: 256 * lines),
-    }
-    return st.fixed_dictionaries({"name": st.just(name)}, optional=overrides)
-
-
-def axes(rank):
-    return st.integers(-rank, rank - 1)
 
 
 def lists_of(lengths):
@@ -36,11 +23,6 @@ def lists_of(lengths):
     return st.lists(lengths, min_size=1, max_size=6) | st.lists(
         st.integers(5, 9), min_size=20, max_size=70
     )
-
-
-def hollow(shape):
-    """An array of any shape that takes no memory."""
-    return np.empty(shape, dtype=[])
 
 
 def with_length(shape, axis, length):
@@ -63,7 +45,7 @@ def shapes_of(outputs):
     return [tuple(output["shape"]) for output in outputs]
 
 
-@given(st.data(), platforms(), DTYPES, SHAPES, lists_of(LENGTHS))
+@given(st.data(), movement_platforms(), DTYPES, SHAPES, lists_of(LENGTHS))
 def test_concat(data, platform, dtype, shape, lengths):
     axis = data.draw(axes(len(shape)))
     shapes = [with_length(shape, axis, length) for length in lengths]
@@ -79,7 +61,7 @@ def test_concat(data, platform, dtype, shape, lengths):
         assert tile(op, platform=platform, inputs=as_input).tiling_data == result.tiling_data
 
 
-@given(platforms(), st.integers(1, 200), st.lists(LENGTHS, min_size=1, max_size=9))
+@given(movement_platforms(), st.integers(1, 200), st.lists(LENGTHS, min_size=1, max_size=9))
 def test_concat_tells_each_core_where_its_columns_end(platform, rows, widths):
     inputs = {"x": [tensor("float32", rows, width) for width in widths]}
     request = {"platform": platform, "inputs": inputs, "attrs": {"concat_dim": 1}}
@@ -91,7 +73,7 @@ def test_concat_tells_each_core_where_its_columns_end(platform, rows, widths):
             assert starts[table["endTensorIdx"][core]] + table["endTensorOffset"][core] == end
 
 
-@given(st.data(), platforms(), DTYPES, SHAPES | st.just([]), st.integers(1, 40))
+@given(st.data(), movement_platforms(), DTYPES, SHAPES | st.just([]), st.integers(1, 40))
 def test_pack(data, platform, dtype, shape, count):
     axis = data.draw(axes(len(shape) + 1))
     result, work = covered("Pack", platform, {"x": [tensor(dtype, *shape)] * count}, axis=axis)
@@ -100,7 +82,9 @@ def test_pack(data, platform, dtype, shape, count):
     assert work * result.decoded["dtypeSize"] == count * math.prod(shape) * BYTES[dtype]
 
 
-@given(platforms("Ascend910B4", 48), DTYPES, SHAPES, LENGTHS, lists_of(LENGTHS | st.just(0)))
+@given(
+    movement_platforms("Ascend910B4", 48), DTYPES, SHAPES, LENGTHS, lists_of(LENGTHS | st.just(0))
+)
 def test_concat_dv2(platform, dtype, shape, first, others):
     lengths = [first, *others]
     inputs = {"x": [tensor(dtype, length, *shape[1:]) for length in lengths]}
@@ -109,7 +93,7 @@ def test_concat_dv2(platform, dtype, shape, first, others):
     assert work == sum(lengths) * math.prod(shape[1:])
 
 
-@given(st.data(), platforms(), DTYPES, SHAPES, lists_of(LENGTHS | st.just(0)).filter(any))
+@given(st.data(), movement_platforms(), DTYPES, SHAPES, lists_of(LENGTHS | st.just(0)).filter(any))
 def test_split_v(data, platform, dtype, shape, lengths):
     axis = data.draw(axes(len(shape)))
     shape, sizes = with_length(shape, axis, sum(lengths)), [*lengths]
@@ -127,7 +111,7 @@ def test_split_v(data, platform, dtype, shape, lengths):
     assert counts_tiles or work == math.prod(shape)
 
 
-@given(st.data(), platforms(), DTYPES, SHAPES, st.integers(1, 300))
+@given(st.data(), movement_platforms(), DTYPES, SHAPES, st.integers(1, 300))
 def test_split_and_unpack(data, platform, dtype, shape, count):
     axis = data.draw(axes(len(shape)))
     whole = with_length(shape, axis, count * shape[axis])
@@ -141,7 +125,7 @@ def test_split_and_unpack(data, platform, dtype, shape, count):
     assert shapes_of(result.outputs["y"]) == [np.moveaxis(hollow(whole), axis, 0).shape[1:]] * count
 
 
-@given(platforms(), st.sampled_from(find_operator("Cast").rows["Ascend950"]), SHAPES)
+@given(movement_platforms(), st.sampled_from(find_operator("Cast").rows["Ascend950"]), SHAPES)
 def test_cast(platform, row, shape):
     (source, target), shape = row.dtypes, [*shape, 2]
     result, work = covered("Cast", platform, {"x": tensor(source, *shape)}, dst_type=CODES[target])
@@ -151,7 +135,7 @@ def test_cast(platform, row, shape):
     assert 0 < both_buffers < result.platform["ub_bytes"]
 
 
-@given(platforms(), DTYPES, SHAPES)
+@given(movement_platforms(), DTYPES, SHAPES)
 def test_tensor_move(platform, dtype, shape):
     result, work = covered("TensorMove", platform, {"x": tensor(dtype, *shape)})
     assert work == math.prod(shape)
@@ -161,7 +145,7 @@ def test_tensor_move(platform, dtype, shape):
 @given(
     st.data(),
     st.sampled_from(["BroadcastTo", "Expand"]),
-    platforms(),
+    movement_platforms(),
     DTYPES,
     st.lists(LENGTHS, min_size=1, max_size=8).filter(lambda shape: math.prod(shape) < 2**48),
 )

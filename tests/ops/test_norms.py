@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.ops.common import sizes
 from tests.support import PART, codes, example, refusal, tensor, tiling_of
 from tiling_core import TilingError, tile
 from tiling_core.inspect.explain import shares_of
@@ -14,11 +15,6 @@ NORMS = [
     "RmsNorm", "GemmaRmsNorm", "AddRmsNorm", "InplaceAddRmsNorm", "RmsNormGrad", "LayerNormV3",
     "LayerNormV4",
 ]  # fmt: skip
-
-
-def sizes(bits):
-    """Draw from every order of magnitude."""
-    return st.integers(0, bits - 1).flatmap(lambda bit: st.integers(2**bit, 2 ** (bit + 1) - 1))
 
 
 def request_for(op, platform, rows, length, dtypes=None):

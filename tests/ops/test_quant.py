@@ -6,14 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.ops.common import A2_PART, ask, sizes
 from tests.support import PART, codes, example, refusal, tensor, tiling_of
 from tiling_core import TilingError, tile
 from tiling_core.inspect.explain import explain_tiling, shares_of
 
-A2_PART = "Ascend910B4"
-
-# Every order of magnitude is as likely.
-lengths = st.integers(0, 15).flatmap(lambda bit: st.integers(2**bit, 2 ** (bit + 1) - 1))
+lengths = sizes(16)
 counts = st.integers(1, 9) | lengths
 
 
@@ -29,10 +27,6 @@ def platforms(*parts):
 
 def half(*shape):
     return tensor("bfloat16", *shape)
-
-
-def ask(platform, attrs=None, **inputs):
-    return {"platform": platform, "inputs": inputs, "attrs": attrs or {}}
 
 
 def assert_covers(op, request, work):
