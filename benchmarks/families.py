@@ -1,8 +1,8 @@
 """Each family of operators through /batch, against the floor's requests."""
 
+import random
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle, islice
 
 from benchmarks.common import accepted, alternate, at_least, heading
 from benchmarks.load import FLOOR, SERVICE, as_batch, batch_seconds, mix, requests_a_second, serving
@@ -46,8 +46,10 @@ FAMILIES: dict[str, tuple[float, tuple[str, ...]]] = {
 
 
 def _body(names: tuple[str, ...]) -> bytes:
+    """Sample the family's vectors evenly, as their files are sorted by chip, and mix them."""
     cases = accepted(*names)
-    return as_batch([*islice(cycle(cases[:: max(len(cases) // _LINES, 1)]), _LINES)])
+    sample = [cases[line * len(cases) // _LINES] for line in range(_LINES)]
+    return as_batch(random.Random(1).sample(sample, _LINES))
 
 
 def families(rounds: int, seconds: int) -> None:
