@@ -15,6 +15,7 @@ _MIB = 1 << 20
 _ALMOST = _MIB - 400
 _MEMORY_CAP = 512 * _MIB
 _PART = "Ascend950PR_9599"
+_PROGRESSION = {"count": 65536, "start": 1000, "step": 1}
 
 Attempt = tuple[str, str, bytes | Iterable[bytes]]
 
@@ -35,6 +36,18 @@ def _with_x(field: str, item: bytes, dtype: bytes = b"half", end: bytes = b"") -
     return b'{"platform":"910B1","inputs":{"x":%s}}' % x
 
 
+def _sweep_of_values(*values: object) -> bytes:
+    tensors = [{"dtype": "float32", "value": value} for value in values]
+    launch = {"op": "AddN", "request": {"inputs": {"x": tensors}, "attrs": {"N": len(tensors)}}}
+    return _json({"platforms": [_PART], "vars": {"T": [1]}, "launches": [launch]})
+
+
+def _profile_of_lists(tensors: int) -> bytes:
+    head = "Type,Accelerator Core,Duration(us),Input Shapes,Input Data Types"
+    shapes, dtypes = ";".join(["2,2"] * tensors), ";".join(["FLOAT16"] * tensors)
+    return f'{head}\nGroupedMatmul,AI_CORE,1,"{shapes}",{dtypes}\n'.encode()
+
+
 def _past() -> Iterator[Attempt]:
     yield "a chunked request", "/tiling/Abs", [b" " * 65536] * 17
     yield "a batch of blank lines, chunked", "/batch", [b"\n" * _MIB] * 65
@@ -44,6 +57,8 @@ def _past() -> Iterator[Attempt]:
     yield "a shape of [[], [], ...]", "/tiling/DiagFlat", _with_x("shape", b"[]")
     yield "a shape of rank 500,000", "/tiling/DiagFlat", _with_x("shape", b"1")
     yield "a value that ends badly", "/tiling/DiagFlat", _with_x("value", b"1", end=b",null")
+    yield "a sweep of 2,000 progressions", "/sweep", _sweep_of_values(*[_PROGRESSION] * 2000)
+    yield "a sweep of long expressions", "/sweep", _sweep_of_values(["-" * 199 + "T"] * 5000)
     for what, attrs in {
         "heads": {"batch_size": 2**31 - 1, "max_seqlen_q": 1},
         "rows": {"batch_size": 2**17, "max_seqlen_q": 129},
@@ -82,6 +97,11 @@ def _within() -> Iterator[Attempt]:
     yield "decoding 500,000 numbers", "/decode/Add", _json({"tiling_data": "1 " * (_ALMOST // 2)})
     yield "decoding 350,000 lines", "/decode/Add", _json({"tiling_data": "1\n" * (_ALMOST // 3)})
     yield "decoding a list of 500,000", "/decode/Add", _json({"tiling_data": [1] * (_ALMOST // 2)})
+    yield "a point with 16 progressions", "/sweep", _sweep_of_values(*[_PROGRESSION] * 16)
+    yield "a point with 65,000 expressions", "/sweep", _sweep_of_values(["T"] * 65_000)
+    for tensors in (128, 8192):
+        path = f"/profile?platform={_PART}"
+        yield f"a recorded launch of {tensors} tensors", path, _profile_of_lists(tensors)
 
 
 def _seconds(server: Server, path: str, body: bytes | Iterable[bytes]) -> tuple[float, int]:

@@ -1,13 +1,16 @@
-"""Small bodies that would cost far too much time or memory, were it not for a limit."""
+"""Bodies that would cost far too much time or memory, were it not for a limit."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
 
 import tiling_core
-from tests.flows.recordings import group_of, slot
+from tests.fault_logs import fault_log, kernel_of
+from tests.flows.recordings import group_of, row, slot, written
 from tests.support import PART
-from tiling_core.flows.sweep import summary
+from tiling_core.flows.profile import reader
+from tiling_core.model import long_answers
 from tiling_core.model.pacing import PACER
 
 
@@ -16,13 +19,18 @@ def sum_of(*values):
     return {"op": "AddN", "request": {"inputs": {"x": tensors}, "attrs": {"N": len(tensors)}}}
 
 
-def sweep(*launches, platforms=1):
-    return tiling_core.sweep(platforms=[PART] * platforms, vars={"T": [2]}, launches=launches)
+def sweep(*launches):
+    return tiling_core.sweep(platforms=[PART], vars={"T": [2]}, launches=launches)
 
 
-def limit_met(*launches, **options):
+def profile(*lengths):
+    rows = [row("Abs", [slot("float16", n)], [slot("float16", n)]) for n in lengths]
+    return tiling_core.profile(written(*rows), PART)
+
+
+def limit_met(call, *arguments):
     with pytest.raises(tiling_core.TilingError) as caught:
-        sweep(*launches, **options)
+        call(*arguments)
     assert caught.value.code == "too_large"
     return str(caught.value)
 
@@ -31,7 +39,7 @@ def test_progressions_are_limited_in_each_launch():
     progression = {"count": "T", "start": 1}
     most = sum_of(*[progression] * 16)
     assert [result["refused"] for result in sweep(most, most)["results"]] == [[], []]
-    assert limit_met(sum_of(*[progression] * 17)) == (
+    assert limit_met(sweep, sum_of(*[progression] * 17)) == (
         "/launches/0/request/inputs/x/16/value: with this one the launch has 17 progressions, but "
         "16 is the most"
     )
@@ -40,19 +48,38 @@ def test_progressions_are_limited_in_each_launch():
 def test_expressions_are_limited_over_all_launches():
     half = sum_of(["T".ljust(128)] * 256)
     assert [result["refused"] for result in sweep(half, half)["results"]] == [[], []]
-    assert limit_met(half, half, sum_of("T")) == (
+    assert limit_met(sweep, half, half, sum_of("T")) == (
         "/launches/2/request/inputs/x/0/value: with this one the sweep's expressions have 65537 "
         "characters, but 65536 is the most; split the sweep"
     )
 
 
-def test_a_summary_stops_at_its_limit(monkeypatch):
-    monkeypatch.setattr(summary, "MAX_SUMMARY_BYTES", 1000)
-    assert len(sweep(sum_of("T"), platforms=4)["results"]) == 4
-    message = limit_met(sum_of("T"), platforms=100)
-    assert message.startswith("/launches: the first 5 results take ")
-    assert message.endswith(
-        "1000 is the most for a summary; split the sweep, or ask for the format csv"
+@pytest.mark.parametrize(
+    ("entries", "answer_of"),
+    [
+        ("results", lambda count: sweep(*[sum_of("T")] * count)),
+        ("groups", lambda count: profile(*range(10, 10 + count))),
+        (
+            "faults",
+            lambda count: tiling_core.diagnose(fault_log(kernel_of("Add", 8), bytes(16)) * count),
+        ),
+    ],
+)
+def test_a_long_answer_stops_at_its_limit(monkeypatch, entries, answer_of):
+    three = answer_of(3)[entries]
+    size = sum(len(json.dumps(entry)) for entry in three)
+    monkeypatch.setattr(long_answers, "MAX_ANSWER_BYTES", size)
+    assert answer_of(3)[entries] == three
+    message = limit_met(answer_of, 50)
+    assert f"the first 4 {entries} take " in message
+    assert f"but {size} is the most for an answer" in message
+
+
+def test_only_distinct_launches_count_toward_a_profiles_limit(monkeypatch):
+    monkeypatch.setattr(reader, "MAX_GROUPS", 2)
+    assert profile(1, 2, 1, 2)["launches"] == 4
+    assert limit_met(profile, 1, 2, 1, 3) == (
+        "line 5: the file has more than 2 distinct launches; give fewer rows"
     )
 
 

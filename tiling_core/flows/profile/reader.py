@@ -14,6 +14,7 @@ from tiling_core.model.errors import TilingError, refuse
 from tiling_core.model.pacing import checkpoint
 from tiling_core.model.wording import counted, listed, quote
 
+MAX_GROUPS = 100_000
 NOT_REPORTED = "N/A"
 CUBE_TASKS = frozenset({"AI_CORE", "MIX_AIC"})
 
@@ -192,6 +193,9 @@ def _tally(
             )
             raise _at_line(line, message)
         if (tally := tallies.get(key := key_of(row))) is None:
+            if len(tallies) == MAX_GROUPS:
+                message = f"the file has more than {MAX_GROUPS} distinct launches; give fewer rows"
+                raise refuse("", f"line {line}: {message}", code="too_large")
             tally = tallies[key] = _Tally(line)
         tally.launches += 1
         tally.time_us += time_us

@@ -11,6 +11,7 @@ from tiling_core.inspect.explain import balance_of, shares_of
 from tiling_core.model.catalog import CANN_VERSION, cann_operator, fold_name
 from tiling_core.model.errors import TilingError
 from tiling_core.model.hazards import Hazard, WarningItem
+from tiling_core.model.long_answers import gather
 from tiling_core.model.pacing import checkpoint
 from tiling_core.model.platforms import Platform, find_platform
 from tiling_core.model.wording import listed, quote
@@ -35,7 +36,7 @@ def report_on(lines: Iterable[str], platform: str | None) -> Report:
     if part is None:
         raise ask_for_platform(recording)
     groups = sorted(recording.groups, key=lambda group: -group.time_us)
-    entries = [_entry(group, part) for group in groups]
+    entries = gather((_entry(each, part) for each in groups), "groups", "", "give fewer rows")
     tiled = [entry for entry in entries if entry["status"] == "tiled"]
     return {
         "platform": part.name,

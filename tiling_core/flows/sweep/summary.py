@@ -1,17 +1,15 @@
 """A sweep's answer: where each key, refusal and warning occurs, and the largest workspace."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from tiling_core.flows.sweep.expressions import Point
 from tiling_core.flows.sweep.plan import Sweep
 from tiling_core.flows.sweep.walk import Walk, walk
-from tiling_core.model.arith import MIB
-from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.errors import TilingError
+from tiling_core.model.long_answers import gather
 
 MAX_RANGES = 200
-MAX_SUMMARY_BYTES = 16 * MIB
 
 Summary = dict[str, Any]
 
@@ -48,17 +46,9 @@ class _Tally:
 
 
 def summarise(sweep: Sweep) -> Summary:
-    results, size = [], 0
-    for each in walk(sweep):
-        results.append(_result(sweep, each))
-        size += len(json.dumps(results[-1]))
-        if size > MAX_SUMMARY_BYTES:
-            message = (
-                f"the first {len(results)} results take {size} bytes, but {MAX_SUMMARY_BYTES} is "
-                "the most for a summary; split the sweep, or ask for the format csv"
-            )
-            raise refuse("/launches", message, code="too_large")
-    return {"results": results}
+    results = (_result(sweep, each) for each in walk(sweep))
+    way_out = "split the sweep, or ask for the format csv"
+    return {"results": gather(results, "results", "/launches", way_out)}
 
 
 def _result(sweep: Sweep, each: Walk) -> Summary:

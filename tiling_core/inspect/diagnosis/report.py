@@ -16,6 +16,7 @@ from tiling_core.inspect.own_structs import decode_own, own_struct
 from tiling_core.inspect.pasted import Pasted, facts_of, notes_on_data
 from tiling_core.model.catalog import fold_name
 from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.long_answers import gather
 from tiling_core.model.pacing import checkpoint
 from tiling_core.model.platforms import Platform, all_platforms, resolve_platform
 from tiling_core.request.registry import find_operator, operator_files
@@ -39,14 +40,22 @@ def diagnose_log(body: object) -> dict[str, Any]:
     owners = _owners(own, launches, is_named="struct" in fields) if own else set()
     if own:
         _check_size(own, [launch for launch in launches if _op_name(launch) in owners])
-    faults = []
+    faults = _entries(launches, own, owners, platform)
+    return {"faults": gather(faults, "faults", "/log", "give a part of the log")}
+
+
+def _entries(
+    launches: Sequence[LoggedLaunch],
+    own: "OwnStruct | None",
+    owners: set[str | None],
+    platform: Platform | None,
+) -> Iterator[Entry]:
     for launch in launches:
         checkpoint()
         entry = _entry(launch, own if _op_name(launch) in owners else None, platform)
         if own and _op_name(launch) not in owners:
             entry["notes"].append(f"The header's {own.struct.name} is not used for this kernel.")
-        faults.append(entry)
-    return {"faults": faults}
+        yield entry
 
 
 def _check_size(own: "OwnStruct", launches: Sequence[LoggedLaunch]) -> None:
