@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tiling_core.engines.cube.divisors import sizes_near
-from tiling_core.engines.cube.grid import Division
+from tiling_core.engines.cube.grid import Division, Triple
 from tiling_core.engines.cube.job import (
     C_FRACTAL_BYTES,
     FRACTAL_BYTES,
@@ -15,7 +15,7 @@ from tiling_core.engines.cube.job import (
     failure,
     is_narrow,
 )
-from tiling_core.engines.cube.settings import NZ, UNSET, Axes
+from tiling_core.engines.cube.settings import NZ, UNSET
 from tiling_core.model.arith import ceil_div, f32, round_down, round_up
 from tiling_core.model.errors import TilingError
 
@@ -39,8 +39,6 @@ class BaseBlock:
     b_buffers: int = 2
 
 
-# A block's m, n and k. A plain tuple, as the search makes many a request.
-_Sides = tuple[int, int, int]
 # An m and an n, with each k that they allow, descending.
 _Face = tuple[int, int, Sequence[int]]
 
@@ -102,7 +100,8 @@ def _candidates(
 ) -> list[_Face]:
     outer, inner = (columns, rows) if n_is_outer else (rows, columns)
     c_room = job.settings.buffers.l0c // C_FRACTAL_BYTES
-    least_n, tile_k, faces = _least_n(job, division.tile), division.tile.k, []
+    _, tile_n, tile_k = division.tile
+    least_n, faces = _least_n(job, tile_n), []
     is_padded = job.has_float32 or is_narrow(job.settings.a.dtype)
     a_bytes, b_bytes, column_bytes = _l1_rates(job)
     for outer_size in outer.sizes(_SQUARE_SIDE, _LONGEST_SIDE):
@@ -135,10 +134,10 @@ def _depths_within(tile_k: int, room: int) -> Sequence[int]:
     return depths
 
 
-def _least_n(job: Job, tile: Axes) -> int:
+def _least_n(job: Job, tile_n: int) -> int:
     """A block writes whole cache lines of C where the tile is wide enough for them."""
     line = 8 if job.has_float32 else 16
-    return line if job.settings.fix_split.n == UNSET and tile.n >= line else 0
+    return line if job.settings.fix_split.n == UNSET and tile_n >= line else 0
 
 
 def _l1_rates(job: Job) -> tuple[int, int, int]:
@@ -169,7 +168,7 @@ def _padded_depths(job: Job, m: int, n: int, depths: Sequence[int]) -> Sequence[
     return [k for k in depths if k <= most]
 
 
-def _best(job: Job, tile: Axes, faces: list[_Face]) -> _Sides:
+def _best(job: Job, tile: Triple, faces: list[_Face]) -> Triple:
     """Prefer a block whose product hides its loads, then the fewest loads, then the largest."""
     (tile_m, tile_n, tile_k), buffers = tile, job.settings.buffers
     row_bytes = FRACTAL_BYTES * tile_k
@@ -196,14 +195,14 @@ def hides_loads(m: int, n: int, k: int) -> bool:
     return a_load + b_load < m * n * k
 
 
-def _load(tile: Axes, block: _Sides) -> int:
+def _load(tile: Triple, block: Triple) -> int:
     """Count the rows of fractals that go from L1 to L0, where that holds neither operand whole."""
     (m, n, k), (block_m, block_n, block_k) = tile, block
     a_again, b_again = ceil_div(n, block_n) * m, ceil_div(m, block_m) * n
     return min(n + a_again, m + b_again) if block_k >= k else a_again + b_again
 
 
-def _is_fuller(job: Job, block: _Sides, best: _Sides) -> bool:
+def _is_fuller(job: Job, block: Triple, best: Triple) -> bool:
     volume, best_volume = math.prod(block), math.prod(best)
     if volume == best_volume:
         return moves(*block) < moves(*best)
@@ -221,7 +220,7 @@ def _worth(job: Job, m: int, n: int, k: int) -> float:
 
 
 def _no_block(job: Job, division: Division) -> TilingError:
-    settings, tile = job.settings, division.tile
+    settings, (m, n, _) = job.settings, division.tile
     fixed = settings.fix_split
     advice = "raise buffer_space, or fix a smaller block with fix_split"
     if fixed.m != UNSET or fixed.n != UNSET:
@@ -230,7 +229,7 @@ def _no_block(job: Job, division: Division) -> TilingError:
             "leave the other no room"
         )
     return failure(
-        f"no base block suits a core's tile of {FRACTAL_SIDE * tile.m} x {FRACTAL_SIDE * tile.n} "
+        f"no base block suits a core's tile of {FRACTAL_SIDE * m} x {FRACTAL_SIDE * n} "
         f"with {division.l1} bytes of L1 and {settings.buffers.l0c} of L0C; {advice}"
     )
 

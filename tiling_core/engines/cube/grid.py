@@ -23,12 +23,12 @@ _TINY_SIDE = 32
 # No block that the search counts with has more fractals than 11 x 11 x 5.
 _LARGEST_VOLUME = 605
 _MOST_LOOPS = INT32.high
-_UNCUT = Axes(1, 1, 1)
+_UNCUT = (1, 1, 1)
 
 
 # Plain tuples, as the search makes dozens a request. An option is a cut of one axis and the length
 # that it leaves; a candidate is the cuts of M, N and K, and then the tile that they give.
-_Triple = tuple[int, int, int]
+Triple = tuple[int, int, int]
 _Options = list[tuple[int, int]]
 _Candidate = tuple[int, int, int, int, int, int]
 _BY_N_THEN_M = itemgetter(1, 0)
@@ -38,14 +38,14 @@ _BY_N_THEN_M = itemgetter(1, 0)
 class Division:
     """The parts of each axis, a core's tile, and the bytes of L1 that are left to plan with."""
 
-    cuts: Axes
-    tile: Axes
+    cuts: Triple
+    tile: Triple
     l1: int
 
 
 def one_core(job: Job) -> Division:
     m, n, k = job.fractals
-    tile = Axes(smoothed(m, round_goal(m)), smoothed(n, round_goal(n)), smoothed(k, round_goal(k)))
+    tile = smoothed(m, round_goal(m)), smoothed(n, round_goal(n)), smoothed(k, round_goal(k))
     return Division(_UNCUT, tile, job.settings.buffers.l1)
 
 
@@ -57,17 +57,17 @@ def divide_among_cores(job: Job) -> Division:
     else:
         division = _padded(job, goals, _best_cuts(job, goals))
     if job.settings.b.held:
-        held = 2 * FRACTAL_BYTES * division.tile.k * round_up(division.tile.n, _held_grain(job))
-        division.l1 = signed(l1 - held, 32)
+        _, n, k = division.tile
+        division.l1 = signed(l1 - 2 * FRACTAL_BYTES * k * round_up(n, _held_grain(job)), 32)
     return division
 
 
-def _divided(whole: Axes, divisor: Axes) -> Axes:
+def _divided(whole: Axes, divisor: Triple) -> Triple:
     (m, n, k), (by_m, by_n, by_k) = whole, divisor
-    return Axes(ceil_div(m, by_m), ceil_div(n, by_n), ceil_div(k, by_k))
+    return ceil_div(m, by_m), ceil_div(n, by_n), ceil_div(k, by_k)
 
 
-def _goals(job: Job) -> _Triple:
+def _goals(job: Job) -> Triple:
     """Give the padded lengths, whose divisors are candidates too."""
     m, n, k = job.fractals
     if not job.settings.split_k:
@@ -86,30 +86,30 @@ def is_tiny(job: Job) -> bool:
     return max(m, n) * k <= buffers.l0a // FRACTAL_BYTES
 
 
-def _tiny_tile(job: Job, goals: _Triple) -> Axes:
+def _tiny_tile(job: Job, goals: Triple) -> Triple:
     (m, n, k), (_, _, goal_k) = job.fractals, goals
     if job.settings.split_k and k > _TINY_SIDE and (parts := divisors(k, job.cores)[1:]):
         k = ceil_div(goal_k, parts[0])
-    return Axes(min(m, _TINY_SIDE), min(n, _TINY_SIDE), k)
+    return min(m, _TINY_SIDE), min(n, _TINY_SIDE), k
 
 
-def _padded(job: Job, goals: _Triple, candidate: _Candidate) -> Division:
+def _padded(job: Job, goals: Triple, candidate: _Candidate) -> Division:
     """Pad the tile toward its goals, unless that would need more cores than there are."""
     (m_cut, n_cut, k_cut, m, n, _), (goal_m, goal_n, goal_k) = candidate, goals
     whole = job.fractals
-    tile = Axes(
+    tile = (
         smoothed(m, ceil_div(goal_m, m_cut)),
         smoothed(n, ceil_div(goal_n, n_cut)),
         ceil_div(goal_k if whole.k % k_cut else whole.k, k_cut),
     )
     cuts = _divided(whole, tile)
     if math.prod(cuts) > job.cores:
-        tile = Axes(m, n, ceil_div(whole.k, k_cut))
+        tile = m, n, ceil_div(whole.k, k_cut)
         cuts = _divided(whole, tile)
     return Division(cuts, tile, job.settings.buffers.l1)
 
 
-def _options(job: Job, goals: _Triple) -> tuple[_Options, _Options, _Options]:
+def _options(job: Job, goals: Triple) -> tuple[_Options, _Options, _Options]:
     """List the cuts into divisors, and those that make a core's tile about square."""
     (m, n, k), (goal_m, goal_n, goal_k), cores = job.fractals, goals, job.cores
     root = f32(math.sqrt(f32(f32(m / n) * cores)))
@@ -145,7 +145,7 @@ def _candidates(job: Job, rows: _Options, columns: _Options, depths: _Options) -
     return [each for each in found if _holds_b(job, each)] if job.settings.b.held else found
 
 
-def _contenders(job: Job, goals: _Triple) -> list[_Candidate]:
+def _contenders(job: Job, goals: Triple) -> list[_Candidate]:
     """List the candidates, less those that lose to one whose rows are fetched at full speed."""
     a, b, (rows, columns, depths) = job.settings.a, job.settings.b, _options(job, goals)
     if b.transposed and not a.transposed:
@@ -170,7 +170,7 @@ def _wide(options: _Options) -> _Options:
     return [option for option in options if option[1] >= _WIDE]
 
 
-def _best_cuts(job: Job, goals: _Triple) -> _Candidate:
+def _best_cuts(job: Job, goals: Triple) -> _Candidate:
     """Prefer wide fetches, then few loops, then many cores; between equal cores, a light load.
 
     Quirk: that is no ordering, as a lighter load wins even with more loops, so the order counts.
@@ -216,20 +216,20 @@ def _loops(m: int, n: int, k: int) -> int:
 
 
 @cache
-def _largest_block(m: int, n: int) -> _Triple:
+def _largest_block(m: int, n: int) -> Triple:
     block_m = min(m, _L0C_FRACTALS // min(_WIDE, n))
     block_n = min(n, _L0C_FRACTALS // block_m)
     block_m = min(m, _L0C_FRACTALS // block_n)
     return block_m, block_n, _L0_FRACTALS // max(block_m, block_n)
 
 
-def _trial_block(m: int, n: int, k: int) -> _Triple:
+def _trial_block(m: int, n: int, k: int) -> Triple:
     block_m, block_n, block_k = _widest_block(m if m < _WIDE else _WIDE, n if n < _WIDE else _WIDE)
     return block_m, block_n, block_k if block_k < k else k
 
 
 @cache
-def _widest_block(m: int, n: int) -> _Triple:
+def _widest_block(m: int, n: int) -> Triple:
     block_m = min(m, _L0C_FRACTALS // n)
     return block_m, n, _L0_FRACTALS // max(block_m, n)
 

@@ -1,5 +1,6 @@
 """The product as the library's searches see it: counted in fractals of 512 bytes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from tiling_core.engines.cube.settings import NOT_SET, UNSET, Axes, Settings
@@ -70,8 +71,8 @@ def is_narrow(dtype: str) -> bool:
     return BITS[dtype] <= 8
 
 
-def show_axes(axes: Axes) -> str:
-    return f"{axes.m} x {axes.n} x {axes.k}"
+def show_axes(axes: Iterable[int]) -> str:
+    return " x ".join(map(str, axes))
 
 
 def failure(reason: str, setting: str = "") -> TilingError:

@@ -6,7 +6,7 @@ from tiling_core.engines.cube.grid import Division
 from tiling_core.engines.cube.job import Job
 from tiling_core.engines.cube.l1_room import L1Plan, Room, Side, Staging, Trial, room_for
 from tiling_core.engines.cube.l1_streaming import streaming_plan
-from tiling_core.model.arith import ceil_div, trunc_div
+from tiling_core.model.arith import trunc_div
 from tiling_core.model.formats import ND
 from tiling_core.wire.scalars import INT32
 
@@ -17,7 +17,8 @@ _NO_PLAN = L1Plan("keeps nothing", Staging(0, 0, 0), Staging(0, 0, 0), _UNUSABLE
 def choose_l1_plan(job: Job, division: Division, block: BaseBlock) -> L1Plan:
     a, b, room = job.settings.a, job.settings.b, room_for(job, division, block)
     all_k, streams = room.steps * room.base_k, not (a.held or b.held)
-    covers_k = ceil_div(job.whole.k, job.fractal_k) <= division.cuts.k * all_k
+    _, _, k_cut = division.cuts
+    covers_k = job.whole.k <= k_cut * all_k * job.fractal_k
     if not covers_k and a.format == b.format == ND:
         return streaming_plan(room) if streams else _NO_PLAN
     all_a, all_b = (all_k, room.a.blocks, 1), (all_k, room.b.blocks, 1)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from tiling_core.engines.cube.base_block import BaseBlock
 from tiling_core.engines.cube.divisors import aligned_share, ceil_or_zero
+from tiling_core.engines.cube.grid import Triple
 from tiling_core.engines.cube.job import (
     FRACTAL_SIDE,
     Job,
@@ -29,7 +30,7 @@ _SPLIT_K_GRAINS = {"float32": 8, "int8": 32, "int4": 64}
 class Choices:
     """What a route decides. `l1` is the bytes that it planned with."""
 
-    cuts: Axes
+    cuts: Triple
     block: BaseBlock
     plan: L1Plan
     l1: int
@@ -102,23 +103,23 @@ def members_of(job: Job, choices: Choices) -> CubeTiling:
 
 def _core_tile(job: Job, choices: Choices) -> Axes:
     """Give a core's tile in elements, with its rows in whole lines where they must or can be."""
-    settings, cuts = job.settings, choices.cuts
+    settings, (m_cut, n_cut, k_cut) = job.settings, choices.cuts
     a, b, c = settings.a, settings.b, settings.c
     minds_lines = choices.is_quick or NZ in (a.format, b.format)
     aligns_m = c.format == NZ or (minds_lines and a.transposed)
-    aligns_n = c.format == NZ or (minds_lines and (not b.transposed or _writes_most(job, cuts)))
+    aligns_n = c.format == NZ or (minds_lines and (not b.transposed or _writes_most(job, choices)))
     rows, columns = FRACTAL_SIDE * job.fractals.m, FRACTAL_SIDE * job.fractals.n
-    m, _ = aligned_share(rows, cuts.m, line_elements(a.dtype) if aligns_m else 0)
-    n, _ = aligned_share(columns, cuts.n, line_elements(b.dtype) if aligns_n else 0)
+    m, _ = aligned_share(rows, m_cut, line_elements(a.dtype) if aligns_m else 0)
+    n, _ = aligned_share(columns, n_cut, line_elements(b.dtype) if aligns_n else 0)
     if not settings.split_k:
-        return Axes(m, n, ceil_div(job.whole.k, cuts.k))
+        return Axes(m, n, ceil_div(job.whole.k, k_cut))
     grains = (grain for dtype, grain in _SPLIT_K_GRAINS.items() if dtype in (a.dtype, b.dtype))
-    return Axes(m, n, ceil_div(job.fractals.k, cuts.k) * next(grains, FRACTAL_SIDE))
+    return Axes(m, n, ceil_div(job.fractals.k, k_cut) * next(grains, FRACTAL_SIDE))
 
 
-def _writes_most(job: Job, cuts: Axes) -> bool:
+def _writes_most(job: Job, choices: Choices) -> bool:
     a, b, c = job.settings.a, job.settings.b, job.settings.c
-    m, n, k = map(ceil_div, job.whole, cuts)
+    m, n, k = map(ceil_div, job.whole, choices.cuts)
     # Quirk: each operand is counted in the other's dtype.
     read = signed(n * k * BITS[a.dtype], 32) + signed(m * k * BITS[b.dtype], 32)
     return 2 * BITS[c.dtype] * signed(m * n, 32) > read

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,6 +31,7 @@ _LEVEL_CYCLES, _LEVEL_TRAFFIC, _LEVEL_DENSITY = np.float32(0.01), np.float32(0.0
 _Column = NDArray[np.intp]
 _Penalty = NDArray[np.float32] | np.float32
 _NO_PENALTY = np.float32(1)
+_Figures: TypeAlias = "memoryview[float]"
 # Whether one candidate goes before another, given their places in the list.
 _Order = Callable[[int, int], bool]
 
@@ -50,14 +51,14 @@ class _Scores(NamedTuple):
     `density` is cycles a byte fetched. `reuse` is higher where fewer cuts part the block.
     """
 
-    cycles: list[float]
-    least_cycles: list[float]
-    most_cycles: list[float]
-    traffic: list[float]
-    least_traffic: list[float]
-    most_traffic: list[float]
-    density: list[float]
-    reuse: list[float]
+    cycles: _Figures
+    least_cycles: _Figures
+    most_cycles: _Figures
+    traffic: _Figures
+    least_traffic: _Figures
+    most_traffic: _Figures
+    density: _Figures
+    reuse: _Figures
 
 
 def cut_large(job: Job) -> tuple[Axes, Axes]:
@@ -118,27 +119,33 @@ def _widest_block(m: Any, k: int) -> Any:
 
 
 @cache
-def _cuts_up_to(most: int) -> NDArray[np.intp]:
-    """Give the parts of M and of N in all cuts among `most` cores, then among one less, and on."""
+def _cuts_up_to(most: int) -> tuple[_Column, ...]:
+    """Give M's parts, N's and the cores of all cuts among `most` cores, then one less, and on."""
     counts = range(most, 0, -1)
-    return np.array([(cut, cores // cut) for cores in counts for cut in divisors(cores, cores)]).T
+    cuts = [(cut, cores // cut, cores) for cores in counts for cut in divisors(cores, cores)]
+    return tuple(map(np.array, zip(*cuts, strict=True)))
 
 
 def _lightest_cut(job: Job, trial_k: int) -> tuple[int, int, int, int]:
     """Give the parts of M and of N, and a core's share of each."""
     a, b, (m, n, _) = job.settings.a, job.settings.b, job.settings.matrices
-    m_cut, n_cut = _cuts_up_to(job.cores)
+    m_cut, n_cut, cores = _cuts_up_to(job.cores)
     share_m, a_penalty = _shares(m, m_cut, job.cores, a.dtype, a.transposed)
     share_n, b_penalty = _shares(n, n_cut, job.cores, b.dtype, not b.transposed)
     block_m = np.minimum(_padded(share_m), _BLOCK_M)
     block_n = np.minimum(_padded(share_n), _widest_block(block_m, trial_k))
-    cores = m_cut * n_cut
-    contends = (cores > _UNCONTENDED_CORES) & (share_m < _TINY_SHARE) & (share_n < _TINY_SHARE)
     rows = _Cuts(m_cut, share_m, block_m, a_penalty)
     columns = _Cuts(n_cut, share_n, block_n, b_penalty)
-    scores = _scores(job, rows, columns, np.where(contends, cores / _UNCONTENDED_CORES, 1), trial_k)
+    scores = _scores(job, rows, columns, _contention(job, cores, share_m, share_n), trial_k)
     best = _first(job, len(cores), _lighter(scores))
     return int(m_cut[best]), int(n_cut[best]), int(share_m[best]), int(share_n[best])
+
+
+def _contention(job: Job, cores: _Column, share_m: _Column, share_n: _Column) -> ArrayLike:
+    if job.cores <= _UNCONTENDED_CORES:
+        return _NO_PENALTY
+    contends = (cores > _UNCONTENDED_CORES) & (np.maximum(share_m, share_n) < _TINY_SHARE)
+    return np.where(contends, cores / _UNCONTENDED_CORES, 1)
 
 
 def _padded(shares: _Column) -> _Column:
@@ -160,7 +167,10 @@ def _shares(
 
 
 def _scores(job: Job, rows: _Cuts, columns: _Cuts, penalty: ArrayLike, k: int) -> _Scores:
-    """Score all cuts at once. Each operation rounds to binary32, so their order is upstream's."""
+    """Score all cuts at once. Each operation rounds to binary32, so their order is upstream's.
+
+    Only powers of two, which round nothing, have been moved.
+    """
     whole_m, rest_m = np.divmod(rows.share, rows.block)
     whole_n, rest_n = np.divmod(columns.share, columns.block)
     has_m, has_n = rest_m > 0, rest_n > 0
@@ -170,14 +180,15 @@ def _scores(job: Job, rows: _Cuts, columns: _Cuts, penalty: ArrayLike, k: int) -
     count = np.array(
         [whole_m * whole_n, whole_m * has_n, has_m * whole_n, has_m & has_n], np.float32
     )
-    a_bytes = rows.penalty * m * k * (BITS[job.settings.a.dtype] / 8)
-    b_bytes = columns.penalty * n * k * (BITS[job.settings.b.dtype] / 8)
-    cycles = _summed(m * n * k / (FRACTAL_SIDE**2 * job.fractal_k) * count)
+    a_bytes = rows.penalty * m * (k * BITS[job.settings.a.dtype] / 8)
+    b_bytes = columns.penalty * n * (k * BITS[job.settings.b.dtype] / 8)
+    cycles = _summed(m * n * (k / (FRACTAL_SIDE**2 * job.fractal_k)) * count)
     traffic = _summed(np.asarray(penalty, np.float32) * (a_bytes + b_bytes) * count)
     unshared = (job.cores - rows.parts) * rows.block + (job.cores - columns.parts) * columns.block
     reuse = (unshared / ((rows.block + columns.block) * job.cores)).astype(np.float32)
     figures = (*_ranged(cycles, _LEVEL_CYCLES), *_ranged(traffic, _LEVEL_TRAFFIC))
-    return _Scores(*(figure.tolist() for figure in (*figures, cycles / traffic, reuse)))
+    views: list[Any] = [figure.data for figure in (*figures, cycles / traffic, reuse)]
+    return _Scores(*views)
 
 
 def _summed(pieces: NDArray[Any]) -> NDArray[np.float32]:
@@ -205,7 +216,10 @@ def _denser(scores: _Scores) -> _Order:
 
 
 def _lighter(scores: _Scores) -> _Order:
-    cycles, least_cycles, most_cycles, traffic, least_traffic, most_traffic, density, reuse = scores
+    cycles, least_cycles, most_cycles, _, _, _, density, reuse = scores
+    # Most comparisons read only these, and lists are the quicker to read.
+    traffic = scores.traffic.tolist()
+    least_traffic, most_traffic = scores.least_traffic.tolist(), scores.most_traffic.tolist()
 
     def before(one: int, other: int) -> bool:
         if traffic[other] > most_traffic[one]:

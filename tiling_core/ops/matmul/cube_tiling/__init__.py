@@ -47,7 +47,8 @@ def _warnings(job: Job, found: Search) -> Iterator[WarningItem]:
         if found.choices.is_quick:
             advice = "the quick routes check nothing, so set shape"
         yield BUFFER_OVERFLOW.warning(f"{listed(faults, 'and')}; {advice}")
-    covered = tiling.core_k * found.choices.cuts.k
+    _, _, k_cut = found.choices.cuts
+    covered = tiling.core_k * k_cut
     if job.cores > 1 and covered < job.whole.k:
         message = (
             f"the cores' tiles span {covered} of a K of {job.whole.k}, because split_k takes "

@@ -1,7 +1,6 @@
 """From a request to the library's job: the setters' rules, and what is covered."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from tiling_core.declare.call import Call, Inferred
@@ -29,6 +28,7 @@ from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.formats import FRACTAL_NZ, ND
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import listed, quote
+from tiling_core.ops.matmul._product.problem import FRACTAL_ROW_BYTES
 from tiling_core.ops.matmul.cube_tiling.signature import HELD, MULTI_CORE, SIGNATURE
 from tiling_core.wire.scalars import INT32
 
@@ -36,7 +36,6 @@ _MULTI_CORE_SETTERS = ("dim", "single_shape", "align_split", "split_k")
 _ORDERS = {"NOSET": None, "FIRSTM": M_FIRST, "FIRSTN": N_FIRST}
 _BUFFER_NAMES = ("L1", "L0C", "UB", "the bias table")
 _BUFFER_GRAIN = 32
-_FRACTAL_ROW_BYTES = 32
 _BIAS_COLUMNS = 256
 _LONGEST_SPLIT = 8192
 _UNSET_AXES, _WHOLE_CHIP = [*NOT_SET], [UNSET] * len(_BUFFER_NAMES)
@@ -176,12 +175,14 @@ def _granted(chip: Buffers, space: list[int]) -> Buffers:
     if space == _WHOLE_CHIP:
         return chip
     l1, l0c, ub, bias_table = space
-    return replace(
-        chip,
+    return Buffers(
         l1=chip.l1 if l1 == UNSET else round_down(l1, _BUFFER_GRAIN),
+        l0a=chip.l0a,
+        l0b=chip.l0b,
         l0c=chip.l0c if l0c == UNSET else round_down(l0c, _BUFFER_GRAIN),
         ub=chip.ub if ub == UNSET else round_down(ub, _BUFFER_GRAIN),
         bias_table=chip.bias_table if bias_table == UNSET else bias_table,
+        is_a2=chip.is_a2,
     )
 
 
@@ -220,8 +221,8 @@ def _broken_by_fix_split(job: Job, fixed: Axes) -> Iterator[str]:
     a_size, b_size = block_bytes(job, *fixed)
     c_size = ACCUMULATOR_BYTES * (fixed.m or FRACTAL_SIDE) * (fixed.n or FRACTAL_SIDE)
     needs = (
-        ("L0A", max(a_size, _FRACTAL_ROW_BYTES * fixed.m), buffers.l0a),
-        ("L0B", max(b_size, _FRACTAL_ROW_BYTES * fixed.n), buffers.l0b),
+        ("L0A", max(a_size, FRACTAL_ROW_BYTES * fixed.m), buffers.l0a),
+        ("L0B", max(b_size, FRACTAL_ROW_BYTES * fixed.n), buffers.l0b),
         ("L0C", c_size if fixed.m or fixed.n else 0, buffers.l0c),
     )
     for name, size, room in needs:
