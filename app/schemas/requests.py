@@ -120,7 +120,7 @@ class ToolkitTensor(TypedDict, total=False):
 @with_config(_OPEN)
 class ToolkitAttr(TypedDict):
     name: str
-    dtype: NotRequired[SkipValidation[str | None]]
+    dtype: NotRequired[Annotated[Any, Field(description="Not read: the operator declares it.")]]
     value: NotRequired[Any]
     value_null_desc: NotRequired[Any]
 

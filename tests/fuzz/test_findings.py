@@ -1,11 +1,13 @@
-"""Bodies that would cost far too much time or memory, were it not for a limit."""
+"""What fuzzing finds: mostly bodies that only a limit keeps from costing too much."""
 
 import json
 from types import SimpleNamespace
 
 import pytest
+from pydantic import TypeAdapter
 
 import tiling_core
+from app.schemas.requests import ToolkitAttr
 from tests.fault_logs import fault_log, kernel_of
 from tests.flows.recordings import group_of, row, slot, written
 from tests.support import PART
@@ -104,3 +106,8 @@ def test_a_recorded_launch_has_a_limit_on_its_tensors():
     group = group_of(PART, "AddN", [one] * 8193, [one])
     assert group["status"] == "not_covered"
     assert group["reason"] == "line 2: the file has 8193 inputs, but 8192 is the most that are read"
+
+
+def test_the_schema_promises_no_check_of_a_toolkit_attributes_dtype():
+    schema = TypeAdapter(ToolkitAttr).json_schema()["properties"]["dtype"]
+    assert schema.keys() == {"title", "description"}
