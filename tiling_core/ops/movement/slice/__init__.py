@@ -50,10 +50,10 @@ OPERATOR = Operator(
     closed=CLOSED,
     deduce=[output_shape("size"), _from_the_start],
     examples={
-        "DeepSeek V3: the latent keys and values of a fused projection": _example(
+        "DeepSeek-V3: the latent keys and values of a fused projection": _example(
             [4096, 2112], offsets=[0, 1536], size=[-1, 512]
         ),
-        "DeepSeek V3: the rotary part of each query head, for 16 tokens": _example(
+        "DeepSeek-V3: the rotary part of each query head, for 16 tokens": _example(
             [16, 128, 192], offsets=[0, 0, 128], size=[16, 128, 64]
         ),
     },
