@@ -11,6 +11,8 @@ from tests.support import PART, codes, refusal, tensor, tiling_of
 from tiling_core import TilingError
 from tiling_core.engines.blocks import Blocks, describe_waves
 from tiling_core.inspect.explain import explain_tiling, grid_of, shares_of
+from tiling_core.model.formats import usual_storage
+from tiling_core.request.registry import find_operator
 
 A2 = "Ascend910B2"
 OPS = ("MatMulV3", "BatchMatMulV3", "TransposeBatchMatMul")
@@ -237,6 +239,19 @@ HEADS = product(OPS[2], A2, 32, 128, 512, batch=16)
 def test_refusals_give_a_way_out(op, asked, code, words):
     error = refusal(op, asked)
     assert (error.code, words in str(error)) == (code, True)
+
+
+@pytest.mark.parametrize("op", [*OPS, "CubeTiling", "GroupedMatmul", "QuantBatchMatmulV3"])
+def test_a_weight_given_as_it_lies_in_fractals_is_told_its_logical_shape(op):
+    name = {"CubeTiling": "b", "GroupedMatmul": "weight"}.get(op, "x2")
+    for example in find_operator(op).examples.values():
+        weight = example["inputs"][name]
+        weight = weight[0] if isinstance(weight, list) else weight
+        if weight.get("format") == "FRACTAL_NZ":
+            break
+    stored = usual_storage(tuple(weight["shape"]), weight["dtype"], "FRACTAL_NZ")
+    error = refusal(op, with_inputs(example, **{name: weight | {"shape": [*stored]}}))
+    assert f"before the cast instead: {weight['shape']}" in str(error)
 
 
 def test_independent_faults_come_together():

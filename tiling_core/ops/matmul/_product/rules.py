@@ -8,7 +8,7 @@ from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.signature import Attr, Port
 from tiling_core.model.arith import KIB
 from tiling_core.model.errors import Fault, refuse
-from tiling_core.model.formats import FRACTAL_NZ
+from tiling_core.model.formats import FRACTAL_NZ, usual_storage
 from tiling_core.model.platforms import ASCEND_310P, KIRIN, all_platforms
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import listed
@@ -33,6 +33,25 @@ def check_scope(call: Call) -> None:
         raise scope.unbuilt("/inputs/offset_w", what)
     scope.check_core_limits(call.platform, cubes=64, vectors=128)
     scope.check_ub_range(call.platform, 128 * KIB, all_platforms()[call.platform.name].ub_bytes)
+
+
+def rank_fault(tensor: Tensor, rule: str) -> Fault:
+    fault = shape_fault(tensor, rule)
+    return Fault(fault.pointer, fault.message + _hint_on_fractals(tensor))
+
+
+def _hint_on_fractals(tensor: Tensor) -> str:
+    """Profiles print the shape in memory of a FRACTAL_NZ weight, and people copy it."""
+    if tensor.format != FRACTAL_NZ or len(tensor.shape) < 4:
+        return ""
+    *outer, across, down, rows, width = tensor.shape
+    logical = (*outer, down * rows, across * width)
+    if usual_storage(logical, tensor.dtype, FRACTAL_NZ) != tensor.shape:
+        return ""
+    return (
+        f". If {tensor.name} is given as it lies in fractals, give its shape before the cast "
+        f"instead: {show_shape(logical)}, less any padding"
+    )
 
 
 def read_product(
@@ -95,7 +114,9 @@ def _k_fault(x1: Tensor, x2: Tensor, product: Product, transposer: str) -> Fault
         f"x1 {show_shape(x1.shape)} has K = {product.k}, but x2 {show_shape(x2.shape)}, read as "
         f"{form}, has K = {x2_k}; the two must agree"
     )
-    if product.n == product.k:
+    if hint := _hint_on_fractals(x2):
+        message += hint
+    elif product.n == product.k:
         message += f". If x2 is stored the other way round, change {transposer}"
     return Fault("/inputs/x2/shape", message)
 

@@ -60,7 +60,8 @@ def _check_ranks(x1: Tensor, x2: Tensor, is_a2: bool) -> None:
             f"{first.name} has {len(first.shape)} dimensions, and CANN ignores all but the last 6"
         )
         raise scope.unbuilt(f"{first.pointer}/shape", what)
-    raise refusal(*(shape_fault(each, f"have 2 to {_MOST_RANK} dimensions") for each in misfits))
+    rule = f"have 2 to {_MOST_RANK} dimensions"
+    raise refusal(*(rules.rank_fault(each, rule) for each in misfits))
 
 
 def _batch_faults(x1: Tensor, x2: Tensor, batch: Batch, is_a2: bool) -> list[Fault]:

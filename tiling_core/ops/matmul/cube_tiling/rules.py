@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tiling_core.declare.call import Call, Inferred
-from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.scope import unbuilt
 from tiling_core.engines.cube.divisors import LARGEST_DIVISOR
 from tiling_core.engines.cube.job import FRACTAL_SIDE, Job, block_bytes, read_job, show_axes
@@ -29,6 +28,7 @@ from tiling_core.model.formats import FRACTAL_NZ, ND
 from tiling_core.model.tensors import Shape, Tensor, show_shape
 from tiling_core.model.wording import listed, quote
 from tiling_core.ops.matmul._product.problem import FRACTAL_ROW_BYTES
+from tiling_core.ops.matmul._product.rules import rank_fault
 from tiling_core.ops.matmul.cube_tiling.signature import HELD, MULTI_CORE, SIGNATURE
 from tiling_core.wire.scalars import INT32
 
@@ -75,7 +75,7 @@ def _is_matrix(shape: Shape) -> bool:
 def _matrix_faults(call: Call) -> list[Fault]:
     a, b, attrs = call.inputs["a"], call.inputs["b"], call.attrs
     faults = [
-        shape_fault(matrix, "have two dimensions, each from 1 to 2^31 - 1")
+        rank_fault(matrix, "have two dimensions, each from 1 to 2^31 - 1")
         for matrix in (a, b)
         if not _is_matrix(matrix.shape)
     ]

@@ -8,6 +8,7 @@ from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.platforms import A5
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.ops.matmul._product.problem import FRACTAL
+from tiling_core.ops.matmul._product.rules import rank_fault
 from tiling_core.ops.matmul.grouped_matmul.forms import has_one_y
 from tiling_core.ops.matmul.grouped_matmul.problem import (
     BY_ROWS,
@@ -33,7 +34,7 @@ def read_lengths(call: Call, form: Form) -> Lengths:
         wanted = (
             f"be [E, {matrix}], as it alone serves all groups" if rank == 3 else f"be [{matrix}]"
         )
-        faults += [shape_fault(weight, wanted) for weight in misfits]
+        faults += [rank_fault(weight, wanted) for weight in misfits]
     if faults:
         raise refusal(*faults)
     m_axis, k_axis, n_axis = (1 if form == "depth" else 0), -2, -1

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from tiling_core.declare.call import Call, Inferred
-from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.signature import read_rows
 from tiling_core.model.errors import refusal
 from tiling_core.ops.matmul._product import rules
@@ -19,7 +18,8 @@ def check(call: Call) -> tuple[Product, Inferred]:
     x1, x2, attrs = call.inputs["x1"], call.inputs["x2"], call.attrs
     if len(x1.shape) != 2 or len(x2.shape) != 2:
         rule = "have 2 dimensions; BatchMatMulV3 takes batches"
-        raise refusal(*(shape_fault(each, rule) for each in (x1, x2) if len(each.shape) != 2))
+        misfits = [each for each in (x1, x2) if len(each.shape) != 2]
+        raise refusal(*(rules.rank_fault(each, rule) for each in misfits))
     mode, transposes = attrs["opImplMode"], (attrs["transpose_x1"], attrs["transpose_x2"])
     product = rules.read_product(call, x1.shape, transposes, hf32=mode == _HF32)
     product.grouped_sums = mode == _GROUPED_SUMS and not product.is_half

@@ -17,6 +17,7 @@ from tiling_core.ops.matmul._product.rules import (
     broadcast_batch,
     check_covered,
     length_faults,
+    rank_fault,
     read_product,
 )
 from tiling_core.ops.matmul.quant_batch_matmul_v3.problem import PACKED_SCALES, Problem
@@ -113,7 +114,7 @@ def _dtype_faults(call: Call, y_dtype: str) -> Iterator[Fault]:
 def _rank_faults(call: Call) -> Iterator[Fault]:
     for tensor in (call.inputs["x1"], call.inputs["x2"]):
         if not 2 <= len(tensor.shape) <= BATCH_RANK + 2:
-            yield shape_fault(tensor, f"have 2 to {BATCH_RANK + 2} dimensions")
+            yield rank_fault(tensor, f"have 2 to {BATCH_RANK + 2} dimensions")
         elif min(tensor.shape) < 1 or max(tensor.shape) > INT32.high:
             yield shape_fault(tensor, "have dimensions from 1 to 2^31 - 1")
 

@@ -65,7 +65,9 @@ def check(call: Call) -> tuple[Problem, Inferred]:
 
 def _check_layouts(call: Call) -> None:
     inputs = call.inputs["x1"], call.inputs["x2"]
-    faults = [shape_fault(each, "have 3 dimensions") for each in inputs if len(each.shape) != 3]
+    faults = [
+        rules.rank_fault(each, "have 3 dimensions") for each in inputs if len(each.shape) != 3
+    ]
     for name, layouts in _PERMUTATIONS.items():
         if [*call.attrs[name]] not in layouts.values():
             choices = listed(f"{order} for {layout}" for layout, order in layouts.items())
