@@ -13,8 +13,10 @@ FRACTAL_SIDE = 16
 FRACTAL_ROW_BITS = 256
 FRACTAL_BYTES = 512
 C_FRACTAL_BYTES = 1024
+# Rows that are whole multiples of this are fetched at full speed.
 LINE_BYTES = 256
-_SCALE_BYTES = 8
+# One packed scale, which a cube core applies as it writes out.
+SCALE_BYTES = 8
 
 
 @dataclass(slots=True)
@@ -52,7 +54,7 @@ def read_job(settings: Settings) -> Job:
     if settings.bias:
         job.bias_bytes = FRACTAL_SIDE * BYTES[settings.bias.dtype]
     if settings.dequant_tensor:
-        job.scale_bytes = FRACTAL_SIDE * _SCALE_BYTES
+        job.scale_bytes = FRACTAL_SIDE * SCALE_BYTES
     if "float32" in (a.dtype, b.dtype):
         job.has_float32 = True
         job.a_grain = 2 if a.transposed else 1

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 
 from tiling_core.model.arith import KIB, ceil_div, round_up
 from tiling_core.ops.matmul._a2.plan import TUNED_CORES, Input
-from tiling_core.ops.matmul._product.problem import FRACTAL, Product, Stored, pad
+from tiling_core.ops.matmul._product.problem import FRACTAL, LONGEST_ROW, Product, Stored, pad
 
 # Rows of these many bytes are converted at full speed on their way into L1.
 FAST_ROW_BYTES = frozenset({32, 64, 96, 128, 160, 192, 224, 256, 384})
-# The longest row that one copy instruction can stride over.
-LONGEST_ROW = 65535
 # Rows of a multiple of this many elements contend for the same memory banks.
 CONFLICT_STRIDE = 16384
 _STOCK_UB_BYTES = 192 * KIB - 256

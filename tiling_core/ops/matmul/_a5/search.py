@@ -6,6 +6,7 @@ The floats are binary64, and the order of their operations is upstream's.
 import math
 from dataclasses import dataclass
 
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import KIB, ceil_div, floor_power_of_two, round_down, round_up
 from tiling_core.ops.matmul._a5.plan import FULL_SIDE, WIDEST_BIAS, Plan, Score, choose_loads
 from tiling_core.ops.matmul._product.buffers import (
@@ -16,7 +17,7 @@ from tiling_core.ops.matmul._product.buffers import (
     l0c_buffers_for,
     longest_k,
 )
-from tiling_core.ops.matmul._product.problem import FRACTAL, LINE_BYTES, Product, pad
+from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
 
 _FULL_AREA = FULL_SIDE * FULL_SIDE
 _L2_RATE = 100

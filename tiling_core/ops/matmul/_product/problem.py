@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import MIB, round_up
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.platforms import Platform
 
 # The cube unit multiplies fractals of 16 rows by 32 bytes.
 FRACTAL, FRACTAL_ROW_BYTES = 16, 32
-# Rows that are whole multiples of this are fetched at full speed.
-LINE_BYTES = 256
+# The longest row that one copy instruction of A2 and A3 can stride over.
+LONGEST_ROW = 65535
 SYSTEM_WORKSPACE = 20 * MIB
 BATCH_RANK = 4
 

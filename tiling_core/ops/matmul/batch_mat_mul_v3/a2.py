@@ -15,12 +15,11 @@ from tiling_core.ops.matmul._a2.closing import (
     single_matrix_plan,
     tuning_warnings,
 )
-from tiling_core.ops.matmul._a2.conversion import LONGEST_ROW
 from tiling_core.ops.matmul._a2.plan import FAMILIES
 from tiling_core.ops.matmul._a2.retune import retune, set_batch_loads
 from tiling_core.ops.matmul._product.account import Account, dealt_blocks
 from tiling_core.ops.matmul._product.buffers import one_block, overflow_warnings
-from tiling_core.ops.matmul._product.problem import SYSTEM_WORKSPACE
+from tiling_core.ops.matmul._product.problem import LONGEST_ROW, SYSTEM_WORKSPACE
 from tiling_core.ops.matmul._product.words import describe_product
 from tiling_core.ops.matmul.batch_mat_mul_v3 import a2_resident, a2_whole, problem
 from tiling_core.ops.matmul.batch_mat_mul_v3.a2_choice import (

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined, Launch, Readback, Shares, Template
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import ceil_div, last_piece, round_up, unsigned
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.matmul._a5 import wire
 from tiling_core.ops.matmul._a5.plan import BASIC_API
-from tiling_core.ops.matmul._product.problem import LINE_BYTES, SYSTEM_WORKSPACE, Product
+from tiling_core.ops.matmul._product.problem import SYSTEM_WORKSPACE, Product
 from tiling_core.ops.matmul._product.words import describe_product
 from tiling_core.ops.matmul.batch_mat_mul_v3.a5_key import KEY, OUTER_PRODUCT
 from tiling_core.ops.matmul.batch_mat_mul_v3.problem import why_not_plain_pairs

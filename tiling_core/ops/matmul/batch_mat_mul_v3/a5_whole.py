@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tiling_core.declare.grid import Grid
 from tiling_core.declare.template import Declined, Launch, Readback, Shares
 from tiling_core.engines.blocks import deal, describe_waves
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import KIB, ceil_div, cut, round_down
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
@@ -29,13 +30,7 @@ from tiling_core.ops.matmul._product.buffers import (
     longest_k,
     overflow_warnings,
 )
-from tiling_core.ops.matmul._product.problem import (
-    FRACTAL,
-    LINE_BYTES,
-    SYSTEM_WORKSPACE,
-    Product,
-    pad,
-)
+from tiling_core.ops.matmul._product.problem import FRACTAL, SYSTEM_WORKSPACE, Product, pad
 from tiling_core.ops.matmul._product.words import describe_block, describe_product, show_bytes
 from tiling_core.ops.matmul.batch_mat_mul_v3.a5_key import WHOLE_MATRICES, key_for
 from tiling_core.ops.matmul.batch_mat_mul_v3.problem import (

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tiling_core.engines.cube.job import SCALE_BYTES
 from tiling_core.engines.cube.library import tile_cube
 from tiling_core.engines.cube.members import N_FIRST
 from tiling_core.engines.cube.settings import NZ, Axes, Operand, Settings, buffers_of
@@ -18,7 +19,6 @@ from tiling_core.ops.matmul.grouped_matmul.problem import Problem
 
 _STEP_BYTES = 128
 _HALF_L1 = 256 * KIB
-_SCALE_BYTES = 8
 # Each core has this many blocks of sums in the workspace.
 _SUM_BUFFERS = 4
 ON_DEVICE, BY_HAND = 1, 2
@@ -77,7 +77,7 @@ def _cores(problem: Problem, block: Block) -> int:
 
 
 def _cube(problem: Problem, block: Block) -> CubeTiling:
-    column_bytes = (_SCALE_BYTES if problem.is_int8 else 0) + (SUM_BYTES if problem.has_bias else 0)
+    column_bytes = (SCALE_BYTES if problem.is_int8 else 0) + (SUM_BYTES if problem.has_bias else 0)
     room = problem.product.chip.l1_bytes - column_bytes * block.n
     x_room = _HALF_L1 if block.m > block.n else room - _HALF_L1
     row_bytes = 2 * _STEP_BYTES

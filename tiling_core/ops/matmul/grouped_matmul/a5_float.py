@@ -7,6 +7,7 @@ from tiling_core.engines.cube.steps import nested
 from tiling_core.engines.cube.wire import CubeTiling
 from tiling_core.model.errors import refuse
 from tiling_core.model.platforms import Platform
+from tiling_core.ops.matmul._a5.plan import FULL_SIDE, full_block
 from tiling_core.ops.matmul._product.account import Account
 from tiling_core.ops.matmul._product.buffers import (
     Block,
@@ -25,7 +26,7 @@ from tiling_core.wire.scalars import UINT32
 from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
 
-_SIDE, _STEP_BYTES, _CACHE_LINE = 256, 128, 128
+_CACHE_LINE = 128
 _WORKSPACE = 32
 
 _KEY = PackedKey(
@@ -68,7 +69,7 @@ def _plan(problem: Problem, _: Platform) -> _Plan | Declined:
     if problem.is_int8:
         return Declined("the inputs are int8")
     product, smaller = problem.product, _smaller_block(problem)
-    block, cores = smaller or Block(_SIDE, _SIDE, product.elements_in(_STEP_BYTES)), product.cores
+    block, cores = smaller or full_block(product), product.cores
     blocks = block_count(product, block.m, block.n)
     if smaller:
         cores = min(cores, problem.groups * blocks)
@@ -86,7 +87,7 @@ def _smaller_block(problem: Problem) -> Block | None:
     product = problem.product
     if problem.groups > 1 and problem.form != "depth":
         return None
-    rows, columns = axis_of(product.m, FRACTAL, _SIDE), axis_of(product.n, FRACTAL, _SIDE)
+    rows, columns = axis_of(product.m, FRACTAL, FULL_SIDE), axis_of(product.n, FRACTAL, FULL_SIDE)
     cores = max(product.cores // problem.groups, 1)
     if rows.pieces * columns.pieces >= cores:
         return None
@@ -132,9 +133,10 @@ def _launch(problem: Problem, plan: _Plan) -> Launch:
 
 def _steps(problem: Problem, plan: _Plan) -> list[str]:
     cube = plan.cube
-    choice = f"The block is not searched for: it is {_SIDE} x {_SIDE}, which fills L0C."
+    full = f"{FULL_SIDE} x {FULL_SIDE}"
+    choice = f"The block is not searched for: it is {full}, which fills L0C."
     if plan.is_spread:
-        choice = f"Blocks of {_SIDE} x {_SIDE} would leave cores idle, so they are made smaller."
+        choice = f"Blocks of {full} would leave cores idle, so they are made smaller."
     steps = [explain.describe_groups(problem), choice, *explain.describe_buffers(problem, cube)]
     if plan.weight_bypasses_l2:
         steps.append("The tensors do not fit L2 together, so the weights are read past it.")

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 from tiling_core.declare.template import Launch
+from tiling_core.engines.cube.job import SCALE_BYTES
 from tiling_core.engines.cube.steps import nested
 from tiling_core.engines.cube.wire import CubeTiling
 from tiling_core.model.arith import KIB, MIB, ceil_div, floor_power_of_two, round_up
 from tiling_core.model.errors import refuse
 from tiling_core.model.platforms import Platform
+from tiling_core.ops.matmul._a5.plan import FULL_SIDE
 from tiling_core.ops.matmul._product.account import Account
 from tiling_core.ops.matmul._product.buffers import (
     Block,
@@ -24,9 +26,8 @@ from tiling_core.wire.scalars import INT8, UINT8, UINT16, UINT32
 from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
 
-_SIDE, _STEP = 256, 128
+_STEP = 128
 _UNSCALED, _PER_TENSOR, _PER_COLUMN, _PER_ROW = 0, 1, 2, 4
-_PACKED_SCALE_BYTES = 8
 # An operand with more bytes than this in L1 is deep enough.
 _DEEP = 128 * KIB
 _LONG_FETCH, _SHORT_FETCH = 512, 256
@@ -81,15 +82,15 @@ def _plan(problem: Problem, chip: Platform) -> _Plan:
     if uses_vectors:
         _check_vector_cores(product)
     block = Block(
-        pad(min(product.m, _SIDE)),
+        pad(min(product.m, FULL_SIDE)),
         round_up(
-            min(product.n, _SIDE), FRACTAL if product.x2_transposed else product.fractal_width
+            min(product.n, FULL_SIDE), FRACTAL if product.x2_transposed else product.fractal_width
         ),
         round_up(min(product.k, _STEP), product.fractal_width),
     )
     column_bytes = product.bias_bytes if product.bias_dtype == "int32" else 0
     if weight_mode == _PER_COLUMN and not uses_vectors:
-        column_bytes += _PACKED_SCALE_BYTES
+        column_bytes += SCALE_BYTES
     steps = _k_steps(product, block, _depths(block, chip.l1_bytes - column_bytes * block.n))
     share, loads = one_block(product, block), double_buffered(*steps)
     l0c_buffers = l0c_buffers_for(product, block)
@@ -167,7 +168,8 @@ def _steps(problem: Problem, plan: _Plan) -> list[str]:
     return [
         explain.describe_groups(problem),
         scaling,
-        f"The block is not searched for: it is {_SIDE} x {_SIDE}, or as much as M and N have.",
+        f"The block is not searched for: it is {FULL_SIDE} x {FULL_SIDE}, or as much as M and N "
+        "have.",
         *explain.describe_buffers(problem, cube),
         *explain.describe_tasks(problem, cube.base_m, cube.base_n, cube.cores),
     ]

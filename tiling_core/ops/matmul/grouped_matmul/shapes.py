@@ -7,7 +7,7 @@ from tiling_core.declare.rules import shape_fault
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.platforms import A5
 from tiling_core.model.tensors import Tensor, show_shape
-from tiling_core.ops.matmul._product.problem import FRACTAL
+from tiling_core.ops.matmul._product.problem import FRACTAL, LONGEST_ROW
 from tiling_core.ops.matmul._product.rules import rank_fault
 from tiling_core.ops.matmul.grouped_matmul.forms import has_one_y
 from tiling_core.ops.matmul.grouped_matmul.problem import (
@@ -21,8 +21,6 @@ from tiling_core.ops.matmul.grouped_matmul.problem import (
 _MOST_GROUPS = 1024
 # The struct for A2 has this many slots for the groups' lengths.
 LISTED_GROUPS = 128
-# A2 copies rows with a 16-bit stride.
-_LONGEST_ROW = 65535
 
 
 def read_lengths(call: Call, form: Form) -> Lengths:
@@ -70,8 +68,8 @@ def matrix_faults(call: Call, problem: Problem) -> Iterator[Fault]:
             yield from _fractal_faults(problem, weight)
     if call.platform.family != A5:
         for tensor in (*xs, *weights):
-            if tensor.shape[-1] > _LONGEST_ROW:
-                rule = f"have a last dimension of at most {_LONGEST_ROW} on {call.platform.name}"
+            if tensor.shape[-1] > LONGEST_ROW:
+                rule = f"have a last dimension of at most {LONGEST_ROW} on {call.platform.name}"
                 yield shape_fault(tensor, rule)
 
 

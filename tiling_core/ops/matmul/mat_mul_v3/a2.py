@@ -6,6 +6,7 @@ from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Declined, Launch, Template
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import ceil_div, round_up
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL, WarningItem
 from tiling_core.model.platforms import Platform
@@ -17,7 +18,7 @@ from tiling_core.ops.matmul._a2.plan import FAMILIES
 from tiling_core.ops.matmul._a2.wire import CONVERSION_MEANING, MATRIX
 from tiling_core.ops.matmul._product.account import Account, dealt_blocks
 from tiling_core.ops.matmul._product.buffers import STREAMED, SUM_BYTES, X2_RESIDENT
-from tiling_core.ops.matmul._product.problem import FRACTAL, LINE_BYTES, SYSTEM_WORKSPACE, pad
+from tiling_core.ops.matmul._product.problem import FRACTAL, SYSTEM_WORKSPACE, pad
 from tiling_core.ops.matmul._product.words import show_bytes
 from tiling_core.ops.matmul.mat_mul_v3 import a2_k_across_cores, a2_resident, problem
 from tiling_core.ops.matmul.mat_mul_v3.a2_choice import (

@@ -2,15 +2,15 @@
 
 from tiling_core.declare.template import Declined, Readback, Shares
 from tiling_core.engines.blocks import dealt_shares, describe_waves
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import ceil_div, f32, round_up
-from tiling_core.ops.matmul._a2.conversion import LONGEST_ROW
 from tiling_core.ops.matmul._a2.explain import block_steps, conversion_steps
 from tiling_core.ops.matmul._a2.plan import SHORT_SIDE, Input
 from tiling_core.ops.matmul._product.buffers import SUM_BYTES, block_count
 from tiling_core.ops.matmul._product.problem import (
     FRACTAL,
     FRACTAL_ROW_BYTES,
-    LINE_BYTES,
+    LONGEST_ROW,
     Product,
     Stored,
 )

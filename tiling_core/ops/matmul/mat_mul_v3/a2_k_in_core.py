@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tiling_core.declare.template import Declined
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import ceil_div, f32, round_up
-from tiling_core.ops.matmul._a2.conversion import CONFLICT_STRIDE, LONGEST_ROW
+from tiling_core.ops.matmul._a2.conversion import CONFLICT_STRIDE
 from tiling_core.ops.matmul._a2.plan import SHORT_SIDE, TUNED_CORES, Plan
 from tiling_core.ops.matmul._product.buffers import SUM_BYTES, Block, Loads, block_count
-from tiling_core.ops.matmul._product.problem import FRACTAL_ROW_BYTES, LINE_BYTES, Product
+from tiling_core.ops.matmul._product.problem import FRACTAL_ROW_BYTES, LONGEST_ROW, Product
 from tiling_core.ops.matmul.mat_mul_v3.a2_choice import (
     K_IN_CORE,
     K_IN_CORE_BY_COLUMNS,

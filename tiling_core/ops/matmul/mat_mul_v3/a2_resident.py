@@ -1,6 +1,7 @@
 """The templates of A2 and A3 that keep one input in L1, for outputs that are long and thin."""
 
 from tiling_core.declare.template import Declined
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import ceil_div, round_down, round_up
 from tiling_core.ops.matmul._a2.conversion import AS_IT_LIES, FAST_ROW_BYTES
 from tiling_core.ops.matmul._a2.plan import FULL_AREA, LONG_SIDE, SHORT_SIDE, Groups, Plan
@@ -13,7 +14,7 @@ from tiling_core.ops.matmul._product.buffers import (
     loaded_bytes,
     longest_k,
 )
-from tiling_core.ops.matmul._product.problem import FRACTAL, LINE_BYTES, Product, pad
+from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
 from tiling_core.ops.matmul.mat_mul_v3.a2_choice import (
     FROM_NZ,
     REALIGNED,

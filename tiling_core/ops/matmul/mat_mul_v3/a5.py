@@ -3,6 +3,7 @@
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Declined, Launch
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import KIB, ceil_div, round_up
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.matmul._a5 import empty_k, explain, residency, stream_k
@@ -24,13 +25,7 @@ from tiling_core.ops.matmul._a5.plan import (
 from tiling_core.ops.matmul._a5.search import search_block
 from tiling_core.ops.matmul._a5.wire import BASIC, EMPTY_K
 from tiling_core.ops.matmul._product.buffers import STREAMED, block_count, double_buffered
-from tiling_core.ops.matmul._product.problem import (
-    FRACTAL,
-    LINE_BYTES,
-    SYSTEM_WORKSPACE,
-    Product,
-    pad,
-)
+from tiling_core.ops.matmul._product.problem import FRACTAL, SYSTEM_WORKSPACE, Product, pad
 from tiling_core.ops.matmul._product.spread import cut_in_turns, ways_to_cut
 from tiling_core.ops.matmul.mat_mul_v3 import a5_vector
 from tiling_core.ops.matmul.mat_mul_v3.a5_key import (

@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import ceil_div
 from tiling_core.ops.matmul._product.buffers import Block
-from tiling_core.ops.matmul._product.problem import FRACTAL, LINE_BYTES, Product, pad
+from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
 
 # The kernel visits blocks in windows of this many rows of them.
 _WINDOW = 4

@@ -6,9 +6,10 @@ from tiling_core.declare.grid import Grid
 from tiling_core.declare.template import Readback, Shares
 from tiling_core.engines.blocks import Blocks, deal, describe_waves
 from tiling_core.model.wording import counted, listed
+from tiling_core.ops.matmul._a5.plan import FULL_SIDE
 from tiling_core.ops.matmul._product.buffers import Loads
 from tiling_core.ops.matmul._product.words import describe_block, describe_loads, describe_product
-from tiling_core.ops.matmul.quant_batch_matmul_v3.plan import FULL_SIDE, Plan
+from tiling_core.ops.matmul.quant_batch_matmul_v3.plan import Plan
 from tiling_core.ops.matmul.quant_batch_matmul_v3.problem import Problem
 from tiling_core.ops.matmul.quant_batch_matmul_v3.wire import buffering, rows_in_ub
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from tiling_core.engines.cube.steps import nested
 from tiling_core.model.arith import KIB, ceil_div, last_piece, round_up
+from tiling_core.ops.matmul._a5.plan import FULL_SIDE
 from tiling_core.ops.matmul._product.buffers import (
     L1_BYTES,
     Block,
@@ -18,7 +19,7 @@ from tiling_core.ops.matmul.quant_batch_matmul_v3 import last_wave
 from tiling_core.ops.matmul.quant_batch_matmul_v3.edges import Edge, bottom_edge, right_edge
 from tiling_core.ops.matmul.quant_batch_matmul_v3.problem import Problem
 
-FULL_SIDE, _STEP = 256, 128
+_STEP = 128
 # A smaller block keeps this many elements along an axis that is contiguous in memory.
 _CONTIGUOUS = 128
 # A load of x2 beside a resident x1 has at least this many bytes.

@@ -8,6 +8,7 @@ from tiling_core.model.platforms import KIRIN
 from tiling_core.ops.matmul import GROUP
 from tiling_core.ops.matmul._product.rules import ENABLE_HF32
 from tiling_core.ops.matmul.transpose_batch_mat_mul import a2, a5
+from tiling_core.ops.matmul.transpose_batch_mat_mul.problem import IN_ORDER, ROWS_FIRST, TRANSPOSED
 
 _NOTES = """\
 All three permutations must be given, and `perm_y` is always `[1, 0, 2]`:
@@ -25,14 +26,13 @@ as `[M, B, K]` and no bias, scale, HF32 or split. Otherwise the answer warns or,
 with M up to 128, is `not_covered`, as CANN then calls closed code.
 """
 
-_IN_ORDER, _ROWS_FIRST = [0, 1, 2], [1, 0, 2]
 _VALUES = {"x1": tensor("bfloat16", 128, 32, 512), "x2": tensor("bfloat16", 128, 512, 128)}
 _QUERY = {"x1": tensor("bfloat16", 32, 128, 128), "x2": tensor("bfloat16", 128, 512, 128)}
 _NZ_QUERY = _QUERY | {"x2": tensor("bfloat16", 128, 128, 512) | {"format": "FRACTAL_NZ"}}
 
 
-def _example(part: str, inputs: Request, x1: list[int], x2: list[int] = _IN_ORDER) -> Request:
-    return request(part, inputs, perm_x1=x1, perm_x2=x2, perm_y=_ROWS_FIRST)
+def _example(part: str, inputs: Request, x1: list[int], x2: list[int] = IN_ORDER) -> Request:
+    return request(part, inputs, perm_x1=x1, perm_x2=x2, perm_y=ROWS_FIRST)
 
 
 def _splits(recorded: Recorded) -> list[Candidate]:
@@ -66,22 +66,22 @@ OPERATOR = Operator(
     tilers=[a2.TILER, a5.TILER],
     unbuilt=KIRIN,
     deduce=[
-        one_of("perm_x1", _ROWS_FIRST, _IN_ORDER),
-        one_of("perm_x2", _IN_ORDER, [0, 2, 1]),
-        one_of("perm_y", _ROWS_FIRST),
+        one_of("perm_x1", ROWS_FIRST, IN_ORDER),
+        one_of("perm_x2", IN_ORDER, TRANSPOSED),
+        one_of("perm_y", ROWS_FIRST),
         _splits,
     ],
     examples={
         "DeepSeek-V3's value projection on A2: B 128, M 32, N 128, K 512": _example(
-            A2_PART, _VALUES, _IN_ORDER
+            A2_PART, _VALUES, IN_ORDER
         ),
         "Its absorbed query on A3, with tokens first and a transposed weight": _example(
-            A3_PART, _QUERY, _ROWS_FIRST, [0, 2, 1]
+            A3_PART, _QUERY, ROWS_FIRST, TRANSPOSED
         ),
-        "Its absorbed query on A2, with an NZ weight": _example(A2_PART, _NZ_QUERY, _ROWS_FIRST),
-        "Its value projection on Ascend950": _example(A5_PART, _VALUES, _IN_ORDER),
+        "Its absorbed query on A2, with an NZ weight": _example(A2_PART, _NZ_QUERY, ROWS_FIRST),
+        "Its value projection on Ascend950": _example(A5_PART, _VALUES, IN_ORDER),
         "Its absorbed query on Ascend950, with an NZ weight": _example(
-            A5_PART, _NZ_QUERY, _ROWS_FIRST
+            A5_PART, _NZ_QUERY, ROWS_FIRST
         ),
     },
 )

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Launch
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
+from tiling_core.engines.cube.job import SCALE_BYTES
 from tiling_core.model.errors import Fault, refusal, refuse
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL, Hazard
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.matmul._a2 import explain
 from tiling_core.ops.matmul._a2.closing import TUNED_TILING_EXISTS, single_matrix_plan
-from tiling_core.ops.matmul._a2.conversion import LONGEST_ROW
 from tiling_core.ops.matmul._a2.plan import FAMILIES, Plan
 from tiling_core.ops.matmul._a2.retune import retune, set_batch_loads
 from tiling_core.ops.matmul._a2.wire import BATCH, MATRIX, BatchWalk, Matrix
 from tiling_core.ops.matmul._product.account import dealt_blocks
 from tiling_core.ops.matmul._product.buffers import L1_BYTES, block_count
-from tiling_core.ops.matmul._product.problem import SYSTEM_WORKSPACE
+from tiling_core.ops.matmul._product.problem import LONGEST_ROW, SYSTEM_WORKSPACE
 from tiling_core.ops.matmul.transpose_batch_mat_mul import a2_einsum
 from tiling_core.ops.matmul.transpose_batch_mat_mul.a2_key import KEY, X1_IN_ORDER, X1_ROWS_FIRST
 from tiling_core.ops.matmul.transpose_batch_mat_mul.problem import ROWS, Problem, check, respread
@@ -31,7 +31,6 @@ _TRANSPOSE_IGNORED = Hazard(
 _NEARBY = "x2 as [B, K, N], x1 as [M, B, K] without batch_split_factor or HF32"
 # Permutations as the kernel spells them, with the axes counted from 1.
 _IN_ORDER, _ROWS_FIRST, _TRANSPOSED = 123, 213, 132
-_SCALE_BYTES = 8
 # Quirk: this limit is in elements whatever the dtype, and so is twice too wide for float32.
 _WIDEST_TRANSPOSED = 1024
 _RESPREAD = (
@@ -88,7 +87,7 @@ def _plan(problem: Problem, _: Platform) -> _Choice:
             "wide, which leaves no room for K in L0B, and divides by zero; store x2 as [B, K, N]"
         )
         raise refuse("/inputs/x2/shape", message)
-    scale_bytes = _SCALE_BYTES * count * product.n if product.has_scale else 0
+    scale_bytes = SCALE_BYTES * count * product.n if product.has_scale else 0
     set_batch_loads(plan, L1_BYTES - scale_bytes)
     plan.groups = plan.groups.only_first()
     x1_order = _ROWS_FIRST if problem.has_rows_first else _IN_ORDER

@@ -11,10 +11,9 @@ from tiling_core.model.arith import MIB, ceil_div, ceil_power_of_two, f32, round
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
-from tiling_core.ops.matmul._a2.conversion import LONGEST_ROW
 from tiling_core.ops.matmul._a2.plan import FULL_AREA
 from tiling_core.ops.matmul._product.buffers import L1_BYTES, SUM_BYTES, Block
-from tiling_core.ops.matmul._product.problem import FRACTAL, Product, pad
+from tiling_core.ops.matmul._product.problem import FRACTAL, LONGEST_ROW, Product, pad
 from tiling_core.ops.matmul._product.words import describe_product, show_bytes
 from tiling_core.ops.matmul.transpose_batch_mat_mul.a2_key import KEY, X1_ROWS_FIRST
 from tiling_core.ops.matmul.transpose_batch_mat_mul.problem import Problem

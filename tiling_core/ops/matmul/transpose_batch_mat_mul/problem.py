@@ -7,22 +7,23 @@ from tiling_core.declare import scope
 from tiling_core.declare.call import Call, Inferred
 from tiling_core.declare.rules import shape_fault
 from tiling_core.declare.signature import read_rows
+from tiling_core.engines.cube.job import LINE_BYTES
 from tiling_core.model.arith import ceil_div, round_up
 from tiling_core.model.errors import Fault, refusal
 from tiling_core.model.tensors import Shape, show_shape
 from tiling_core.model.wording import listed, quote
 from tiling_core.ops.matmul._product import rules
 from tiling_core.ops.matmul._product.buffers import Block, longest_k
-from tiling_core.ops.matmul._product.problem import FRACTAL, LINE_BYTES, Batch, BatchAxes, Product
+from tiling_core.ops.matmul._product.problem import FRACTAL, Batch, BatchAxes, Product
 from tiling_core.ops.matmul._product.spread import axis_of, spread
 
 ROWS = read_rows(Path(__file__).with_name("rows.json"))
 
-_IN_ORDER, _ROWS_FIRST, _TRANSPOSED = [0, 1, 2], [1, 0, 2], [0, 2, 1]
+IN_ORDER, ROWS_FIRST, TRANSPOSED = [0, 1, 2], [1, 0, 2], [0, 2, 1]
 _PERMUTATIONS = {
-    "perm_x1": {"[B, M, K]": _IN_ORDER, "[M, B, K]": _ROWS_FIRST},
-    "perm_x2": {"[B, K, N]": _IN_ORDER, "[B, N, K]": _TRANSPOSED},
-    "perm_y": {"[M, B, N]": _ROWS_FIRST},
+    "perm_x1": {"[B, M, K]": IN_ORDER, "[M, B, K]": ROWS_FIRST},
+    "perm_x2": {"[B, K, N]": IN_ORDER, "[B, N, K]": TRANSPOSED},
+    "perm_y": {"[M, B, N]": ROWS_FIRST},
 }
 
 
@@ -39,11 +40,11 @@ def check(call: Call) -> tuple[Problem, Inferred]:
     rules.check_scope(call)
     _check_layouts(call)
     x1, attrs = call.inputs["x1"], call.attrs
-    has_rows_first, has_scale = attrs["perm_x1"] == _ROWS_FIRST, "scale" in call.inputs
+    has_rows_first, has_scale = attrs["perm_x1"] == ROWS_FIRST, "scale" in call.inputs
     count, m, k = x1.shape
     if has_rows_first:
         count, m = m, count
-    y_dtype, transposes = "int8" if has_scale else x1.dtype, (False, attrs["perm_x2"] != _IN_ORDER)
+    y_dtype, transposes = "int8" if has_scale else x1.dtype, (False, attrs["perm_x2"] != IN_ORDER)
     product = rules.read_product(
         call, (m, k), transposes, hf32=attrs["enable_hf32"], y_dtype=y_dtype
     )
