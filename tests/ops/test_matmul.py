@@ -183,6 +183,7 @@ def test_whole_matrices_are_drawn_by_core(part, m, n, k, template):
 
 def test_the_older_operator_points_to_this_one():
     assert "On Ascend950, MatMulV3 is launched instead" in str(refusal("MatMulV2", {}))
+    assert "or MatMulV3 where one x2 serves" in str(refusal("BatchMatMulV2", {}))
 
 
 LINEAR = product("MatMulV3", A2, 512, 1024, 256, "bfloat16")

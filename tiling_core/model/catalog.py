@@ -12,11 +12,18 @@ _OTHER_CLOSED = (
     "MaxPoolGradWithArgmaxV1", "MaxPoolWithArgmaxV1", "ReduceSumD", "SplitD", "SplitVD",
     "StridedSliceD", "TopKD",
 )  # fmt: skip
-_V2_MATMUL = "On Ascend950, {0} is launched instead; on A2 and A3, closed code picks either"
+_V2_MATMUL = (
+    "On Ascend950, MatMulV3 is launched instead; on A2 and A3, closed code picks between MatMulV2 "
+    "and MatMulV3"
+)
+_V2_BATCH_MATMUL = (
+    "On Ascend950, BatchMatMulV3 is launched instead, or MatMulV3 where one x2 serves the whole "
+    "batch; on A2 and A3, closed code picks between BatchMatMulV2 and BatchMatMulV3"
+)
 # Operators that runs on real parts launch and that have no open tiler, with what a user can do.
 CLOSED_OPERATORS = {
-    **dict.fromkeys(("MatMul", "MatMulV2"), _V2_MATMUL.format("MatMulV3")),
-    **dict.fromkeys(("BatchMatMul", "BatchMatMulV2"), _V2_MATMUL.format("BatchMatMulV3")),
+    **dict.fromkeys(("MatMul", "MatMulV2"), _V2_MATMUL),
+    **dict.fromkeys(("BatchMatMul", "BatchMatMulV2"), _V2_BATCH_MATMUL),
     **dict.fromkeys(_OTHER_CLOSED, ""),
 }
 
