@@ -4,7 +4,7 @@ import math
 from collections import Counter
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from tests.support import PART, codes, refusal, tensor, tiling_of
@@ -92,7 +92,7 @@ def test_each_block_of_the_output_goes_to_exactly_one_core(tiling):
         assert [painted[core] for core in range(len(shares.each))] == shares.each
 
 
-def elements_in_l1(members):
+def elements_in_l1(members, key_fields):
     if members.get("iterbatchl1") or members.get("iterbatch"):
         pairs = members.get("iterbatch") or 2 * members["iterbatchl1"]
         return pairs * (members["m"] + members["n"]) * members.get("k", members.get("ka"))
@@ -101,11 +101,16 @@ def elements_in_l1(members):
     if "deptha1" in members:
         rows = members["deptha1"] * members["basem"] + members["depthb1"] * members["basen"]
         return rows * members["basek"]
-    return 2 * (members["ml1"] + members["nl1"]) * members["kl1"]
+    resident = next(value for name, value in key_fields.items() if name.endswith("FULL_LOAD"))
+    streamed = members["l1buffernum"] * members["kl1"]
+    x1 = members["m"] * members["k"] if resident == 1 else members["ml1"] * streamed
+    x2 = members["n"] * members["k"] if resident == 2 else members["nl1"] * streamed
+    return x1 + x2
 
 
 @settings(max_examples=250)
 @given(tilings())
+@example(tiling_of(OPS[0], product(OPS[0], PART, 35466, 4736, 22, x2_turned=True)))
 def test_blocks_fit_l0_and_l1_or_the_answer_warns(tiling):
     members, chip = members_of(tiling), tiling.call.platform
     assume("basem" in members and tiling.template.cores == "cube")
@@ -114,7 +119,7 @@ def test_blocks_fit_l0_and_l1_or_the_answer_warns(tiling):
         members["basem"] * members["basek"] * size <= chip.l0a_bytes
         and members["basen"] * members["basek"] * size <= chip.l0b_bytes
         and members["basem"] * members["basen"] * 4 <= chip.l0c_bytes
-        and elements_in_l1(members) * size <= L1_BYTES
+        and elements_in_l1(members, tiling.launch.key[1]) * size <= L1_BYTES
     )
     assert fits or "buffer_overflow" in [warning["code"] for warning in tiling.call.warnings]
 
@@ -245,13 +250,13 @@ def test_refusals_give_a_way_out(op, asked, code, words):
 @pytest.mark.parametrize("op", [*OPS, "CubeTiling", "GroupedMatmul", "QuantBatchMatmulV3"])
 def test_a_weight_given_as_it_lies_in_fractals_is_told_its_logical_shape(op):
     name = {"CubeTiling": "b", "GroupedMatmul": "weight"}.get(op, "x2")
-    for example in find_operator(op).examples.values():
-        weight = example["inputs"][name]
+    for asked in find_operator(op).examples.values():
+        weight = asked["inputs"][name]
         weight = weight[0] if isinstance(weight, list) else weight
         if weight.get("format") == "FRACTAL_NZ":
             break
     stored = usual_storage(tuple(weight["shape"]), weight["dtype"], "FRACTAL_NZ")
-    error = refusal(op, with_inputs(example, **{name: weight | {"shape": [*stored]}}))
+    error = refusal(op, with_inputs(asked, **{name: weight | {"shape": [*stored]}}))
     assert f"before the cast instead: {weight['shape']}" in str(error)
 
 
