@@ -11,7 +11,7 @@ from tiling_core.ops.quant._dynamic.problem import check
 
 OPERATOR = Operator(
     name="DynamicQuant",
-    summary="Quantises each row with a scale that comes from its largest magnitude.",
+    summary="Quantise each row with a scale that comes from its largest magnitude.",
     group=GROUP,
     notes=_dynamic.STATE_NOTE,
     signature=Signature(

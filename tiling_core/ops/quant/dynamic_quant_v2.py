@@ -14,7 +14,7 @@ _SPANS = "what one scale serves: pertoken a row, pertensor all of x, perchannel 
 
 OPERATOR = Operator(
     name="DynamicQuantV2",
-    summary="Quantises with a scale and an offset found for each row, each column or all of x.",
+    summary="Quantise with a scale and an offset found for each row, each column or all of x.",
     group=GROUP,
     notes=(
         "Only Ascend950 reads `is_symmetrical`, `quant_mode` and `dst_type_max`. Per channel, "

@@ -17,7 +17,7 @@ def _example(part: str, tokens: int, hidden: int) -> Request:
 
 OPERATOR = Operator(
     name="AddRmsNormQuant",
-    summary="Adds two tensors, applies RmsNorm, and quantises the result with given scales.",
+    summary="Add two tensors, apply RmsNorm, and quantise the result with given scales.",
     group=GROUP,
     notes=(
         "Before Ascend950, CANN remembers: once a process has tiled a call with `scales2` or "

@@ -19,7 +19,7 @@ def _inputs(tokens: int, hidden: int) -> dict[str, object]:
 
 OPERATOR = Operator(
     name="AscendQuantV2",
-    summary="Quantises with a given scale and offset.",
+    summary="Quantise with a given scale and offset.",
     group=GROUP,
     notes="Block dim is always the number of vector cores; `numCore` says how many get work.",
     signature=Signature(

@@ -26,7 +26,7 @@ def _example(part: str, rows: int, intermediate: int, experts: int = 0) -> Reque
 
 OPERATOR = Operator(
     name="DequantSwigluQuant",
-    summary="Scales a matmul's int32 result to floats, applies SwiGlu, and quantises it again.",
+    summary="Scale a matmul's int32 result to floats, apply SwiGlu, and quantise it again.",
     group=GROUP,
     notes=(
         "The counts in `group_index` are read on the device, so with groups `/explain` gives the "
