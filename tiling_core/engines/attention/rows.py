@@ -131,7 +131,7 @@ def _all_at_once(
     by_row = (number, lines, first, end, cost, last_cost, points)
     by_sequence = (starts, _totals_before(blocks)[starts], points[starts], counts)
     # A view gives plain integers, and only a few items are ever read.
-    return LiveRows(*map(memoryview, by_row + by_sequence))
+    return LiveRows(*[column.data for column in by_row + by_sequence])
 
 
 def _totals_before(amounts: Numbers) -> Numbers:

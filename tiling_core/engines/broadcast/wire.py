@@ -9,8 +9,9 @@ from tiling_core.declare.template import Figures, Launch, Readback, Shares
 from tiling_core.engines.broadcast.problem import MAX_AXES, SCALAR_BYTES, Broadcast, Graph
 from tiling_core.engines.broadcast.schedules import ONE_AXIS_MODE, SHORT_MODE, Plan
 from tiling_core.engines.common import elements_before, local_memory
-from tiling_core.model.arith import MIB, ceil_div
+from tiling_core.model.arith import ceil_div
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import TILE_EXCEEDS_UB, WarningItem
 from tiling_core.wire.keys import KEY_POINTER, KeyFields, PackedKey, Param
 from tiling_core.wire.scalars import INT16, INT32, INT64, UINT8
@@ -192,7 +193,7 @@ def launch(problem: Broadcast, plan: Plan) -> Launch:
     return Launch(
         key=variant.pack_key(plan.mode, *variant.key_values),
         block_dim=plan.tiles.cores,
-        workspaces=[16 * MIB],
+        workspaces=[WORKSPACE_BYTES],
         struct=_struct(variant.graph, plan.mode),
         warnings=warnings,
         local_memory_size=local,

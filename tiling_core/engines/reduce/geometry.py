@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from tiling_core.engines.reduce.problem import Reduction
 from tiling_core.model.arith import KIB, ceil_div, round_down, round_up
 from tiling_core.model.errors import TilingError, refuse
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import Platform
 
 PARTIALS_BYTES = 16 * KIB
 LINE_BYTES = 256
-BLOCK_BYTES = 32
 _LEAST_RESULT_BYTES = 512
 
 

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from tiling_core.declare.template import Figures, Launch, Readback, Shares
 from tiling_core.engines.common import elements_before
 from tiling_core.engines.reduce.cuts import NO_CUT
-from tiling_core.engines.reduce.geometry import BLOCK_BYTES, LINE_BYTES, Budget
+from tiling_core.engines.reduce.geometry import LINE_BYTES, Budget
 from tiling_core.engines.reduce.problem import MAX_POSITIONS, Reduction
 from tiling_core.engines.reduce.tiler import Plan, Sharing
-from tiling_core.model.arith import MIB, f32, round_up
+from tiling_core.model.arith import f32, round_up
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import BLOCK_BYTES, WORKSPACE_BYTES
 from tiling_core.model.hazards import TILE_EXCEEDS_UB, WORK_NOT_COVERED, WarningItem
 from tiling_core.model.wording import listed
 from tiling_core.wire.keys import KEY_POINTER, Key, KeyFields, PackedKey, Param, flag, number
@@ -165,7 +166,7 @@ def key_of(problem: Reduction, plan: Plan) -> Key:
 
 def launch(problem: Reduction, plan: Plan) -> Launch:
     kernel, outputs = problem.kernel, problem.outputs
-    shared, workspace = plan.sharing.groups > 1, 16 * MIB
+    shared, workspace = plan.sharing.groups > 1, WORKSPACE_BYTES
     if shared:
         workspace += plan.platform.aiv_cores * round_up(outputs * kernel.max_bytes, LINE_BYTES)
     return Launch(

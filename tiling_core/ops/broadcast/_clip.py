@@ -13,8 +13,9 @@ from tiling_core.engines.broadcast import direct, schedules, steps, wire
 from tiling_core.engines.broadcast.problem import Broadcast
 from tiling_core.engines.broadcast.schedules import Plan
 from tiling_core.engines.common import ub_too_small
-from tiling_core.model.arith import MIB, ceil_div
+from tiling_core.model.arith import ceil_div
 from tiling_core.model.dtypes import BYTES
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.broadcast import GROUP
 from tiling_core.ops.broadcast._table import BroadcastRecord, tiler_of
@@ -32,7 +33,7 @@ _LARGE_PLANE = 11136
 
 
 def _launch(struct: Struct, key: Key, plan: Plan) -> Launch:
-    return Launch(key=key, block_dim=plan.tiles.cores, workspaces=[16 * MIB], struct=struct)
+    return Launch(key=key, block_dim=plan.tiles.cores, workspaces=[WORKSPACE_BYTES], struct=struct)
 
 
 def _length(index: int) -> Source:

@@ -11,9 +11,10 @@ from tiling_core.engines.broadcast.problem import Broadcast, too_many_elements
 from tiling_core.engines.broadcast.schedules import Tiles, deal
 from tiling_core.engines.common import ub_too_small
 from tiling_core.engines.records import infer_shapes, outputs_of
-from tiling_core.model.arith import INT64_MAX, MIB, ceil_div, round_down, runs
+from tiling_core.model.arith import INT64_MAX, ceil_div, round_down, runs
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refusal
+from tiling_core.model.hardware import BLOCK_BYTES, WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.tensors import Tensor
 from tiling_core.model.wording import counted
@@ -26,7 +27,7 @@ from tiling_core.wire.wires import Wire
 
 _RESERVED_BYTES = 8704
 _INTEGER_BUFFERS, _FLOAT_BUFFERS = 5, 8
-_LINE_BYTES, _BLOCK_BYTES = 512, 32
+_LINE_BYTES = 512
 _LEAST_TILE_BYTES = 4096
 
 _RECORD = read_record(BroadcastRecord, __file__)
@@ -89,7 +90,7 @@ def _plan(problem: _OneExponent | Broadcast, platform: Platform) -> _Plan | Decl
         return Declined("x2 is not a single element")
     base, size, cores = problem.base, problem.working_bytes, platform.aiv_cores
     free = platform.ub_bytes - _RESERVED_BYTES
-    buffer_bytes = _aligned(free // problem.buffers, _LINE_BYTES, _BLOCK_BYTES)
+    buffer_bytes = _aligned(free // problem.buffers, _LINE_BYTES, BLOCK_BYTES)
     tile, elements = buffer_bytes // size, base.elements
     if tile <= 0:
         raise ub_too_small(platform, _RESERVED_BYTES, problem.buffers, size)
@@ -103,7 +104,7 @@ def _plan(problem: _OneExponent | Broadcast, platform: Platform) -> _Plan | Decl
 
 def _launch(problem: _OneExponent, plan: _Plan) -> Launch:
     key = _KEY.pack(problem.key)
-    return Launch(key=key, block_dim=plan.tiles.cores, workspaces=[16 * MIB], struct=_STRUCT)
+    return Launch(key=key, block_dim=plan.tiles.cores, workspaces=[WORKSPACE_BYTES], struct=_STRUCT)
 
 
 def _steps(problem: _OneExponent, plan: _Plan) -> list[str]:

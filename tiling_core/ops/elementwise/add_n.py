@@ -15,6 +15,7 @@ from tiling_core.engines.records import outputs_of
 from tiling_core.model.arith import round_up
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.platforms import A5
 from tiling_core.model.wording import counted
 from tiling_core.ops.elementwise import GROUP
@@ -25,7 +26,6 @@ from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
 
 _GROUP_SIZE = 8
-_BLOCK_BYTES = 32
 _IN_PASSES, _AT_ONCE = 100, 101
 
 _RECORD = read_record(ElementwiseRecord, __file__)
@@ -58,7 +58,7 @@ class _Addends(NamedTuple):
 def _addends(count: int, tensor_bytes: int) -> _Addends:
     # The first group has 2 to 9 tensors, unless there is just one.
     groups = max(count - 2, 0) // _GROUP_SIZE
-    resident = (count + 1) * round_up(tensor_bytes, _BLOCK_BYTES)
+    resident = (count + 1) * round_up(tensor_bytes, BLOCK_BYTES)
     return _Addends(count, count - groups * _GROUP_SIZE, groups, resident)
 
 

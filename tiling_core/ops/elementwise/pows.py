@@ -12,6 +12,7 @@ from tiling_core.engines.elementwise.tiler import Elementwise, describe_kernel
 from tiling_core.engines.records import infer_shapes, outputs_of
 from tiling_core.engines.split import Split, describe_split, split_across_cores
 from tiling_core.model.arith import round_down, runs
+from tiling_core.model.hardware import BLOCK_BYTES
 from tiling_core.model.hazards import EMPTY_LAUNCH, READS_PAST_INPUT, TILE_EXCEEDS_UB
 from tiling_core.model.platforms import A2, A3, ASCEND_310P, ASCEND_910, KIRIN, Platform
 from tiling_core.model.tensors import show_shape
@@ -23,7 +24,6 @@ from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
 
 _ONE_CORE_BELOW = 4096
-_BLOCK_BYTES = 32
 _BUFFER_GRANULE = 256
 _WITHOUT_BFLOAT16 = (ASCEND_310P, ASCEND_910, *KIRIN)
 _RECORD = read_record(ElementwiseRecord, __file__)
@@ -77,7 +77,7 @@ def _check(call: Call) -> tuple[Elementwise, Inferred | None]:
 
 def _plan(problem: Elementwise, platform: Platform) -> _Plan:
     elements, buffers, size = problem.elements, problem.kernel.buffers, problem.kernel.max_bits // 8
-    block = _BLOCK_BYTES // size
+    block = BLOCK_BYTES // size
     room = round_down(platform.ub_bytes // (size * buffers), _BUFFER_GRANULE)
     if elements < _ONE_CORE_BELOW:
         # Quirk: the one pass is not compared with the room.
@@ -99,7 +99,7 @@ def _launch(problem: Elementwise, plan: _Plan) -> Launch:
     return Launch(
         key=(problem.kernel.key[0], {}),
         block_dim=plan.split.cores,
-        workspaces=[problem.kernel.workspace + _BLOCK_BYTES * plan.platform.aiv_cores],
+        workspaces=[problem.kernel.workspace + BLOCK_BYTES * plan.platform.aiv_cores],
         struct=_STRUCT,
         warnings=warnings,
     )

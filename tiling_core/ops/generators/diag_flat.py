@@ -9,9 +9,10 @@ from tiling_core.declare.recorded import Candidate, Recorded
 from tiling_core.declare.signature import Attr, Port, Row, Signature
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.split import Split, describe_split, split_across_cores
-from tiling_core.model.arith import INT64_MAX, KIB, MIB, runs
+from tiling_core.model.arith import INT64_MAX, KIB, runs
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL, TILE_EXCEEDS_UB
 from tiling_core.model.platforms import A2, A3, A5, ASCEND_310P, ASCEND_910, KIRIN, Platform
 from tiling_core.model.wording import counted, quote
@@ -97,7 +98,7 @@ def _plan(problem: _Problem, platform: Platform) -> _Plan:
         split, key = Split(1, problem.elements, 0), 101 + is_wide
     else:
         split, key = split_across_cores(problem.elements, cores, _SIDE), 103 + is_wide
-    workspace = 16 * MIB + _SYNC_BYTES_PER_CORE * cores
+    workspace = WORKSPACE_BYTES + _SYNC_BYTES_PER_CORE * cores
     return _Plan(cores, split, key, platform.ub_bytes - 2 * _MATRIX_BYTES, workspace)
 
 

@@ -15,8 +15,8 @@ from tiling_core.engines.records import unequal_shapes
 from tiling_core.engines.reduce.problem import Reduction
 from tiling_core.engines.reduce.tiler import Plan
 from tiling_core.engines.reduce.wire import STRUCT, idle_key
-from tiling_core.model.arith import MIB
 from tiling_core.model.errors import refusal
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.wire.keys import PackedKey
 from tiling_core.wire.structs import Member, Struct
@@ -48,7 +48,7 @@ class Unreduced:
                 variant=row.variant,
                 reserved_bytes=0,
                 cache_bytes=None,
-                workspace=16 * MIB,
+                workspace=WORKSPACE_BYTES,
                 struct=struct,
                 member=self.member,
             )

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tiling_core.model.arith import MIB, unsigned
+from tiling_core.model.arith import unsigned
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.attention._flash.attrs import CAUSAL, NO_MASK, PAGED_LAYOUTS
 from tiling_core.ops.attention._flash.tile import Tile, kernel_tile
@@ -72,7 +73,7 @@ class Plan:
     @property
     def workspace(self) -> int:
         merge_bytes = 4 * unsigned(self.merge_floats, 32)
-        return 16 * MIB + self.staging_bytes + self.paging_bytes + merge_bytes
+        return WORKSPACE_BYTES + self.staging_bytes + self.paging_bytes + merge_bytes
 
 
 def plan(problem: Attention, platform: Platform) -> Plan:

@@ -9,8 +9,9 @@ from tiling_core.declare.signature import Row
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.common import check_element_limit
 from tiling_core.engines.records import check_shapes, unequal_shapes
-from tiling_core.model.arith import MIB, cut, runs
+from tiling_core.model.arith import cut, runs
 from tiling_core.model.errors import refusal, refuse
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import A2, A3, Platform
 from tiling_core.model.wording import counted
 from tiling_core.wire.keys import PlainKey
@@ -106,7 +107,7 @@ def _plan(step: _Step, platform: Platform) -> _Plan:
 
 def _launch(step: _Step, plan: _Plan) -> Launch:
     key = _KEY.pack(step.key)
-    return Launch(key=key, block_dim=plan.cores, workspaces=[16 * MIB], struct=_STRUCT)
+    return Launch(key=key, block_dim=plan.cores, workspaces=[WORKSPACE_BYTES], struct=_STRUCT)
 
 
 def _steps(step: _Step, plan: _Plan) -> list[str]:

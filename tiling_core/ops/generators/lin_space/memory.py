@@ -8,6 +8,7 @@ from tiling_core.engines.split import Split, describe_split, split_across_cores
 from tiling_core.model.arith import INT64_MAX, ceil_div, f32, runs
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import BLOCK_BYTES, LEAST_WORKSPACE_BYTES
 from tiling_core.model.hazards import BLOCK_DIM_ZERO, VALUE_CHANGED, WORK_NOT_COVERED, WarningItem
 from tiling_core.model.platforms import A2, A3, ASCEND_310P, ASCEND_910, KIRIN, Platform
 from tiling_core.model.wording import counted
@@ -18,8 +19,6 @@ from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
 
 _RAMP = 256
-_BLOCK_BYTES = 32
-_WORKSPACE_BYTES = 32
 _COMPUTED_IN_FLOAT32 = ("float32", "int32", "bfloat16")
 
 _MODES = {1: "one pass on each core", 2: "several passes on each core", 3: "a single core"}
@@ -112,7 +111,7 @@ def _plan(problem: Problem, platform: Platform) -> _Plan:
             f"num is {problem.elements}, which the tiler for {platform.name} rounds to 2^63, past "
             f"int64; the most is {2**63 - 2**38 - 1}",
         )
-    granule = _BLOCK_BYTES // BYTES[problem.dtype]
+    granule = BLOCK_BYTES // BYTES[problem.dtype]
     split = split_across_cores(elements, platform.aiv_cores, granule)
     capacity = 4096 if problem.dtype in _COMPUTED_IN_FLOAT32 else 8192
     mode = 3 if split.cores == 1 else 1 if split.per_core <= capacity else 2
@@ -142,7 +141,7 @@ def _launch(problem: Problem, plan: _Plan) -> Launch:
     return Launch(
         key=_KEY.pack(plan.key),
         block_dim=plan.split.cores,
-        workspaces=[_WORKSPACE_BYTES],
+        workspaces=[LEAST_WORKSPACE_BYTES],
         struct=_STRUCT,
         warnings=_warnings(problem, plan),
     )
@@ -166,7 +165,7 @@ def _warnings(problem: Problem, plan: _Plan) -> list[WarningItem]:
 def _steps(problem: Problem, plan: _Plan) -> list[str]:
     per_core = plan.split.per_core
     steps = [
-        f"Runs are whole {_BLOCK_BYTES}-byte blocks: {plan.granule} elements of {problem.dtype}.",
+        f"Runs are whole {BLOCK_BYTES}-byte blocks: {plan.granule} elements of {problem.dtype}.",
         describe_split(plan.split, plan.elements, plan.cores, plan.granule),
         f"One pass through the UB holds {plan.capacity} elements, so a run of {per_core} takes "
         f"{plan.run.passes}, starting from a ramp of {plan.ramp}.",

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Launch, Readback, Shares, Template
 from tiling_core.engines.split import Split, describe_split, split_across_cores
-from tiling_core.model.arith import INT64_MAX, KIB, MIB, ceil_div, cut, round_down, runs
+from tiling_core.model.arith import INT64_MAX, KIB, ceil_div, cut, round_down, runs
 from tiling_core.model.dtypes import BYTES
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import TILE_EXCEEDS_UB, VALUE_CHANGED
 from tiling_core.model.platforms import A5, Platform
 from tiling_core.ops.generators.lin_space.problem import ROWS, Problem, check, step_between
@@ -136,7 +137,7 @@ def _launch(problem: Problem, plan: _Plan) -> Launch:
     return Launch(
         key=_KEY.pack(_KEY_NUMBER),
         block_dim=plan.split.cores,
-        workspaces=[16 * MIB],
+        workspaces=[WORKSPACE_BYTES],
         struct=_STRUCT,
         warnings=warnings,
     )

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from tiling_core.declare.template import Figures, Launch
-from tiling_core.model.arith import MIB, ceil_div, last_piece, round_up
+from tiling_core.model.arith import ceil_div, last_piece, round_up
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL
 from tiling_core.ops.attention.fused_infer_attention_score.a2.balanced import (
     ALIGNMENT,
@@ -290,7 +291,7 @@ def launch(routed: Routed, plan: Plan) -> Launch:
     return Launch(
         key=KEY.pack(kernel.key),
         block_dim=plan.division.cores or plan.cubes,
-        workspaces=[16 * MIB + plan.cubes * _core_bytes(attention, plan)],
+        workspaces=[WORKSPACE_BYTES + plan.cubes * _core_bytes(attention, plan)],
         struct=STRUCT,
         warnings=warnings,
         schedule_mode=1 if plan.blocks else 0,

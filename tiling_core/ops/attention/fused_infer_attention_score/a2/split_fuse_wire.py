@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product, starmap
 
 from tiling_core.declare.template import Figures, Launch
-from tiling_core.model.arith import MIB
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL, WORK_NOT_COVERED, WarningItem
 from tiling_core.model.wording import counted
 from tiling_core.ops.attention.fused_infer_attention_score.a2 import flash_decode
@@ -258,7 +258,7 @@ def launch(routed: Routed, plan: Plan) -> Launch:
     return Launch(
         key=_KEY.pack(kernel.key),
         block_dim=(plan.cuts and plan.cuts.needed) or plan.cubes,
-        workspaces=[16 * MIB + 16 * _CORE_ELEMENTS * plan.cubes + part_bytes],
+        workspaces=[WORKSPACE_BYTES + 16 * _CORE_ELEMENTS * plan.cubes + part_bytes],
         struct=STRUCT,
         warnings=[*graph_warnings(attention), *_warnings(attention, plan, kernel)],
         schedule_mode=1,

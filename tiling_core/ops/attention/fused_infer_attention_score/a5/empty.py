@@ -1,7 +1,8 @@
 """A request without queries or without keys, whose kernel only clears the outputs."""
 
 from tiling_core.declare.template import Launch, Readback, Shares, Template
-from tiling_core.model.arith import MIB, ceil_div
+from tiling_core.model.arith import ceil_div
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.model.wording import counted
 from tiling_core.ops.attention.fused_infer_attention_score.a5 import key
@@ -14,7 +15,7 @@ def _launch(problem: Problem, platform: Platform) -> Launch:
     return Launch(
         key=key.empty_key(),
         block_dim=block_dim(platform),
-        workspaces=[16 * MIB],
+        workspaces=[WORKSPACE_BYTES],
         struct=STRUCT,
         warnings=key.ratio_warnings(platform),
     )

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from tiling_core.declare.template import Launch
-from tiling_core.model.arith import MIB, ceil_div, ceil_power_of_two, round_up
+from tiling_core.model.arith import ceil_div, ceil_power_of_two, round_up
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL, WORK_NOT_COVERED, WarningItem
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.attention._flash.tile import VECTORS_PER_CUBE
@@ -41,7 +42,7 @@ def launch(problem: Problem, plan: Plan) -> Launch:
     return Launch(
         key=key.key_for(attention, config, cache=cache, splits=plan.pieces > 0, dealt=plan.dealt),
         block_dim=block_dim(platform),
-        workspaces=[16 * MIB + _workspace(attention, plan)],
+        workspaces=[WORKSPACE_BYTES + _workspace(attention, plan)],
         struct=STRUCT,
         warnings=[*warnings, *_warnings(attention, plan, config)],
         schedule_mode=1,

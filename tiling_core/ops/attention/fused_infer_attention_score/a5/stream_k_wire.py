@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tiling_core.declare.template import Figures, Launch
-from tiling_core.model.arith import MIB
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL
 from tiling_core.ops.attention.fused_infer_attention_score.a5 import key
 from tiling_core.ops.attention.fused_infer_attention_score.a5.check import (
@@ -238,7 +238,7 @@ def launch(problem: Problem, plan: Plan) -> Launch:
     return Launch(
         key=key.key_for(attention, config, cache=cache, splits=bool(plan.merges), stream_k=True),
         block_dim=plan.division.cores,
-        workspaces=[16 * MIB + 4 * part_floats],
+        workspaces=[WORKSPACE_BYTES + 4 * part_floats],
         struct=STRUCT,
         warnings=warnings,
         schedule_mode=1,
@@ -251,7 +251,7 @@ def _graph_launch(attention: Attention, plan: Plan) -> Launch:
     return Launch(
         key=key.key_for(attention, OTHER_CONFIG, cache=cache, splits=False, stream_k=True),
         block_dim=plan.platform.aic_cores,
-        workspaces=[16 * MIB + _GRAPH_BYTES_PER_VECTOR * plan.platform.aiv_cores],
+        workspaces=[WORKSPACE_BYTES + _GRAPH_BYTES_PER_VECTOR * plan.platform.aiv_cores],
         struct=NO_DATA,
         warnings=[*graph_warnings(attention), *key.ratio_warnings(plan.platform)],
         schedule_mode=1,
