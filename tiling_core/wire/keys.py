@@ -78,18 +78,20 @@ class PackedKey:
         if self.bits > 64 or any(max(p.codes.values()) >> p.bits for p in params):
             raise ValueError("the parameters do not fit their bits")
         self._compiled = compiled
-        self._places = [
-            (index, p.name, {value: code << self.shifts[index] for value, code in p.codes.items()})
-            for index, p in enumerate(params)
-        ]
+        # The kernels that have been asked for, by their parameters' values.
+        self._kernels: dict[tuple[int, ...], Key] = {}
 
     def pack(self, *values: int) -> Key:
         """Pack one value for each parameter, in order."""
+        key, fields = self._kernels.get(values) or self._add_kernel(values)
+        return key, fields.copy()
+
+    def _add_kernel(self, values: tuple[int, ...]) -> Key:
         key, fields = 0, {}
-        for index, name, bits_of in self._places:
-            key |= bits_of[values[index]]
-            fields[name] = values[index]
-        return key, fields
+        for param, shift, value in zip(self.params, self.shifts, values, strict=True):
+            key |= param.codes[value] << shift
+            fields[param.name] = int(value)
+        return self._kernels.setdefault(values, (key, fields))
 
     def read(self, key: int) -> KeyFields:
         """Give the parameters' values, or refuse the key, naming the parameter at fault."""
