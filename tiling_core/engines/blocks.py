@@ -69,9 +69,11 @@ class Blocks(NamedTuple):
         bottom, right = last_piece(self.rows, self.height), last_piece(self.columns, self.width)
         edges = []
         if bottom < self.height:
-            edges.append(f"the bottom ones have {counted(bottom, 'row')}")
+            which = "the bottom ones have" if self.down > 1 else "a block has only"
+            edges.append(f"{which} {counted(bottom, 'row')}")
         if right < self.width:
-            edges.append(f"the rightmost have {counted(right, 'column')}")
+            which = "the rightmost have" if self.across > 1 else "a block has only"
+            edges.append(f"{which} {counted(right, 'column')}")
         return f"{sentence}; {' and '.join(edges)}." if edges else f"{sentence}."
 
     def describe(self, cores: int) -> list[str]:
