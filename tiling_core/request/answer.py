@@ -48,12 +48,13 @@ def outputs_of(tiling: Tiling) -> dict[str, Any]:
             name: [*map(_echo, lists[name])] if name in lists else _echo(tensor)
             for name, tensor in given.items()
         }
-    return {
-        name: [{"shape": [*shape], "dtype": dtype} for shape, dtype in output]
-        if isinstance(output, list)
-        else {"shape": [*output[0]], "dtype": output[1]}
-        for name, output in (tiling.inferred or {}).items()
-    }
+    outputs: dict[str, Any] = {}
+    for name, output in (tiling.inferred or {}).items():
+        if isinstance(output, list):
+            outputs[name] = [{"shape": [*shape], "dtype": dtype} for shape, dtype in output]
+        else:
+            outputs[name] = {"shape": [*output[0]], "dtype": output[1]}
+    return outputs
 
 
 def _echo(tensor: Tensor) -> dict[str, Any]:

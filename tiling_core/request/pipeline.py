@@ -51,7 +51,8 @@ def run(op: Operator, request: Request) -> Tiling:
 def run_call(op: Operator, call: Call) -> Tiling:
     """Tile a request that has been resolved."""
     checkpoint()
-    tiler, platform = _tiler_for(op, call), call.platform
+    platform = call.platform
+    tiler = _tiler_despite_faults(op, call) if call.faults else op.tiler_by_family[platform.family]
     problem, inferred = tiler.check(call)
     declined = []
     for template in tiler.templates:
@@ -75,10 +76,10 @@ def run_call(op: Operator, call: Call) -> Tiling:
     return Tiling(op, call, declined, template, figures, launch, data, inferred)
 
 
-def _tiler_for(op: Operator, call: Call) -> Tiler[Any]:
+def _tiler_despite_faults(op: Operator, call: Call) -> Tiler[Any]:
     """On a family that is not covered, an only tiler may still have faults to add."""
     tiler = op.tilers[0] if len(op.tilers) == 1 else op.tiler_by_family.get(call.platform.family)
-    if tiler is None or (call.faults and not tiler.checks_past_faults):
+    if tiler is None or not tiler.checks_past_faults:
         raise refusal(*call.faults)
     return tiler
 

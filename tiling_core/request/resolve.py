@@ -35,7 +35,8 @@ def resolve(op: Operator, request: Request) -> Call:
     inputs, outputs, attrs = request.get("inputs"), request.get("outputs"), request.get("attrs")
     if not (type(inputs) in _BY_NAME and type(outputs) in _BY_NAME and type(attrs) in _BY_NAME):
         return resolve(op, check_form(request))
-    signature, platform = op.signature, _read_platform(request.get("platform"))
+    signature, given = op.signature, request.get("platform")
+    platform = _named_platform(given) if type(given) is str else _read_platform(given)
     call = Call(op.name, platform, signature.defaults.copy())
     if not _USUAL_FIELDS.issuperset(request):
         _read_switches(call, request)
@@ -65,7 +66,7 @@ def resolve(op: Operator, request: Request) -> Call:
 
 def _read_platform(given: Any) -> Platform:
     try:
-        return _named_platform(given) if type(given) is str else _changed_platform(**given)
+        return _changed_platform(**given)
     except TypeError:
         return resolve_platform(check_platform(given, "/platform"))
 

@@ -121,8 +121,11 @@ class Struct:
         buffer, wrapped = bytearray(self.size), []
         for leaf in self.written(figures):
             kind, value = leaf.type, leaf.value
-            stored = one_nan(f32(value)) if kind.is_float else kind.narrow(value)
-            if not kind.is_float and stored != value:
+            if kind.is_float:
+                stored = one_nan(f32(value))
+            elif not value:
+                continue
+            elif (stored := kind.narrow(value)) != value:
                 wrapped.append(leaf)
             run_of(kind.code, 1).pack_into(buffer, leaf.offset, stored)
         return bytes(buffer), wrapped

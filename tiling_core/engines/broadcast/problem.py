@@ -191,9 +191,12 @@ def _collapse(operands: Sequence[Tensor], output: Shape) -> Axes | None:
     [2, 3, 1, 4, 5] and [4, 5] -> [6, 20] and [1, 20].
     """
     rank, everyone = len(output), (1 << len(operands)) - 1
-    ones = [everyone] * rank
+    ones, unstretched = [everyone] * rank, 0
     for index, operand in enumerate(operands):
         axis, bit = rank - len(operand.shape), 1 << index
+        if operand.shape == output:
+            unstretched |= bit
+            continue
         if axis < 0 and operand.shape != (1,):
             return None
         for length in operand.shape:
@@ -205,7 +208,7 @@ def _collapse(operands: Sequence[Tensor], output: Shape) -> Axes | None:
     dims, lengths, stretched = [1], [1], [everyone]
     previous = 1
     for axis, length in enumerate(output):
-        pattern = ones[axis]
+        pattern = ones[axis] ^ unstretched
         if length == 1:
             pass
         elif pattern == stretched[-1]:
