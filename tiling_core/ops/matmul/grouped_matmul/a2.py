@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Launch
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
-from tiling_core.model.arith import MIB
 from tiling_core.model.dtypes import CODES
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL, Hazard, WarningItem
 from tiling_core.model.platforms import A2, A3
 from tiling_core.model.wording import counted
@@ -64,7 +64,7 @@ def _launch(problem: Problem, plan: Plan) -> Launch:
     return Launch(
         key=key,
         block_dim=plan.cube.cores,
-        workspaces=[16 * MIB + plan.extra_workspace],
+        workspaces=[WORKSPACE_BYTES + plan.extra_workspace],
         struct=STRUCT,
         warnings=[*_warnings(problem, plan), *explain.buffer_warnings(problem, plan.cube)],
     )

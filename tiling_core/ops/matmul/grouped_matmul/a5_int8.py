@@ -6,8 +6,9 @@ from tiling_core.declare.template import Launch
 from tiling_core.engines.cube.job import SCALE_BYTES
 from tiling_core.engines.cube.steps import nested
 from tiling_core.engines.cube.wire import CubeTiling
-from tiling_core.model.arith import KIB, MIB, ceil_div, floor_power_of_two, round_up
+from tiling_core.model.arith import KIB, ceil_div, floor_power_of_two, round_up
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.matmul._a5.plan import FULL_SIDE
 from tiling_core.ops.matmul._product.account import Account
@@ -153,7 +154,7 @@ def _launch(problem: Problem, plan: _Plan) -> Launch:
     return Launch(
         key=_KEY.pack(int(problem.product.x2_transposed), 0, int(plan.uses_vectors)),
         block_dim=plan.cube.cores,
-        workspaces=[16 * MIB],
+        workspaces=[WORKSPACE_BYTES],
         struct=_STRUCT,
         warnings=explain.buffer_warnings(problem, plan.cube),
     )

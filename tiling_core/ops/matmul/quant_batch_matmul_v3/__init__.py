@@ -9,6 +9,7 @@ from tiling_core.declare.signature import Attr, Port, Signature, read_rows
 from tiling_core.declare.template import Declined, Launch
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
 from tiling_core.model.arith import MIB
+from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import A2, A3, Platform
 from tiling_core.ops.matmul import GROUP
 from tiling_core.ops.matmul._product.account import Account
@@ -38,7 +39,7 @@ def _launch(problem: Problem, plan: Plan) -> Launch:
     return Launch(
         key=wire.KEY.pack(*transposes, bias_mode, kernel + plan.keeps_x1, api),
         block_dim=plan.cores,
-        workspaces=[16 * MIB],
+        workspaces=[WORKSPACE_BYTES],
         struct=struct,
         warnings=overflow_warnings(
             product, plan.block, loaded_bytes(product, plan.block, plan.loads)
