@@ -97,7 +97,7 @@ def _within() -> Iterator[Attempt]:
     yield "decoding 500,000 numbers", "/decode/Add", _json({"tiling_data": "1 " * (_ALMOST // 2)})
     yield "decoding 350,000 lines", "/decode/Add", _json({"tiling_data": "1\n" * (_ALMOST // 3)})
     yield "decoding a list of 500,000", "/decode/Add", _json({"tiling_data": [1] * (_ALMOST // 2)})
-    yield "a point with 16 progressions", "/sweep", _sweep_of_values(*[_PROGRESSION] * 16)
+    yield "a point with 10 progressions", "/sweep", _sweep_of_values(*[_PROGRESSION] * 10)
     yield "a point with 65,000 expressions", "/sweep", _sweep_of_values(["T"] * 65_000)
     for tensors in (128, 8192):
         path = f"/profile?platform={_PART}"

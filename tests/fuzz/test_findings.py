@@ -39,11 +39,11 @@ def limit_met(call, *arguments):
 
 def test_progressions_are_limited_in_each_launch():
     progression = {"count": "T", "start": 1}
-    most = sum_of(*[progression] * 16)
+    most = sum_of(*[progression] * 10)
     assert [result["refused"] for result in sweep(most, most)["results"]] == [[], []]
-    assert limit_met(sweep, sum_of(*[progression] * 17)) == (
-        "/launches/0/request/inputs/x/16/value: with this one the launch has 17 progressions, but "
-        "16 is the most"
+    assert limit_met(sweep, sum_of(*[progression] * 11)) == (
+        "/launches/0/request/inputs/x/10/value: with this one the launch has 11 progressions, but "
+        "10 is the most"
     )
 
 

@@ -18,7 +18,7 @@ from tiling_core.request.resolve import resolve
 from tiling_core.request.tensors import read_list, read_tensor
 
 MAX_PROGRESSION = 65536
-MAX_PROGRESSIONS_IN_A_LAUNCH = 16
+MAX_PROGRESSIONS_IN_A_LAUNCH = 10
 
 _Fill = Callable[[Point], Any]
 
