@@ -2,7 +2,7 @@
 
 import json
 import math
-from itertools import accumulate
+from itertools import accumulate, cycle, islice
 
 from tiling_core.model.dtypes import BITS
 from tiling_core.model.formats import FORMATS
@@ -146,7 +146,7 @@ def value_list(rng, request, _):
                 one_changed,
                 values[::-1],
                 values[1:],
-                (values * count)[:count],
+                [*islice(cycle(values), count)],
                 [integer(rng)] * count,
                 [*accumulate([size(rng)] * count)],
                 [rng.choice(SMALL) for _ in range(count)],

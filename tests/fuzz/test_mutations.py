@@ -53,7 +53,7 @@ def post():
             json.loads(response.content.decode(), parse_constant=refuse_constant) if is_json else {}
         )
 
-    app = create_app(Settings(max_sweep_points=100))
+    app = create_app(Settings(max_sweep_points=100, max_request_bytes=2**24))
     client = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://app")
     with asyncio.Runner() as runner:
         yield call
