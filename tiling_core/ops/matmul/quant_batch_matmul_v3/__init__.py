@@ -8,7 +8,6 @@ from tiling_core.declare.recorded import flag, output_dtype
 from tiling_core.declare.signature import Attr, Port, Signature, read_rows
 from tiling_core.declare.template import Declined, Launch
 from tiling_core.engines.cube.hazards import BUFFER_OVERFLOW
-from tiling_core.model.arith import MIB
 from tiling_core.model.hardware import WORKSPACE_BYTES
 from tiling_core.model.platforms import A2, A3, Platform
 from tiling_core.ops.matmul import GROUP
