@@ -1,6 +1,6 @@
 import pytest
 
-from tiling_core.engines.named_axes import LAYOUTS, Expected, Layout, Relation, compare
+from tiling_core.engines.named_axes import LAYOUTS, Expected, Relation, compare
 from tiling_core.model.tensors import Tensor
 
 K = Tensor("/inputs/k", (2, 100, 8, 64), "float16")
@@ -18,12 +18,8 @@ def test_a_mismatch_names_the_axis_and_its_source():
     ("relation", "passes"),
     [
         (Relation.EQUAL, [8]),
-        (Relation.NOT_EQUAL, [7, 9]),
-        (Relation.GREATER, [7]),
         (Relation.GREATER_EQUAL, [7, 8]),
         (Relation.LESS, [9]),
-        (Relation.LESS_EQUAL, [8, 9]),
-        (Relation.IGNORE_INPUT, [7, 8, 9]),
     ],
 )
 def test_the_actual_length_is_on_the_left(relation, passes):
@@ -42,6 +38,3 @@ def test_products_of_axes_are_axes_too():
     sizes = LAYOUTS["PA_NZ"].read((10, 2, 8, 128, 16))
     assert sizes["D"] == 128
     assert "H is 512, but must be 1" in compare(K, LAYOUTS["BSND"], {"H": Expected(1)})["H"][1]
-    assert LAYOUTS["LSE_BNS"].shape({"B": 1, "N": 2, "S1": 3}) == (1, 2, 3)
-    fixed = Layout("mask", ("B", "CONST", "S1", "S2"))
-    assert "CONST is 100, but must be 1" in compare(K, fixed, {"CONST": Expected(1)})["CONST"][1]

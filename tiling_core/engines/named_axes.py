@@ -1,8 +1,8 @@
 """Shapes with named axes, and their comparison with what an operator expects.
 
-B is the batch, S a sequence length (S1 the query's, S2 the keys'), N heads, D the head size, H all
-heads together, T the tokens of all sequences packed end to end, Bn the pages of a cache and Bs the
-tokens in one. D1 and D0 are D cut into blocks, and CONST is an axis of fixed length.
+B is the batch, S a sequence length, N heads, D the head size, H all heads together, T the tokens of
+all sequences packed end to end, Bn the pages of a cache and Bs the tokens in one. D1 and D0 are D
+cut into blocks.
 """
 
 import operator
@@ -49,8 +49,6 @@ LAYOUTS = {
         Layout("PA_BBND", ("Bn", "Bs", "N", "D")),
         Layout("PA_BNBD", ("Bn", "N", "Bs", "D")),
         Layout("PA_NZ", ("Bn", "N", "D1", "Bs", "D0")),
-        Layout("LSE_BNS", ("B", "N", "S1")),
-        Layout("LSE_NT", ("N", "T")),
     )
 }
 
@@ -59,22 +57,14 @@ class Relation(Enum):
     """How an actual length, on the left, must relate to an expected one."""
 
     EQUAL = "equal to"
-    NOT_EQUAL = "other than"
-    GREATER = "above"
     GREATER_EQUAL = "at least"
     LESS = "below"
-    LESS_EQUAL = "at most"
-    IGNORE_INPUT = "anything"
 
 
 _TESTS: dict[Relation, Callable[[int, int], bool]] = {
     Relation.EQUAL: operator.eq,
-    Relation.NOT_EQUAL: operator.ne,
-    Relation.GREATER: operator.gt,
     Relation.GREATER_EQUAL: operator.ge,
     Relation.LESS: operator.lt,
-    Relation.LESS_EQUAL: operator.le,
-    Relation.IGNORE_INPUT: lambda _actual, _expected: True,
 }
 
 
