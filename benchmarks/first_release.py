@@ -14,6 +14,7 @@ from pathlib import Path
 from benchmarks.common import ROOT, Case, accepted, alternate, at_least, at_most, heading
 
 _COMMIT = "6360c4e"
+_PART = 200
 _FAMILIES = (
     "DiagFlat", "LinSpace", "Addr", "FlashAttn", "FlashAttnMetadata", "Broadcast", "Elementwise",
     "Reductions",
@@ -69,16 +70,24 @@ def _first_cases(first: Path) -> dict[str, list[Case]]:
     return lists
 
 
+def _in_parts(name: str, cases: list[Case]) -> dict[str, list[Case]]:
+    """The sides take turns after each short part, so that both meet the same drift."""
+    return {f"{name} {n}": cases[n : n + _PART] for n in range(0, len(cases), _PART)}
+
+
 def tile_speed(rounds: int) -> None:
     heading(f"tile() on the first release's accepted vectors: its time at {_COMMIT} over today's")
     with ExitStack() as stack:
         first = stack.enter_context(_first_release())
         lists, file = _first_cases(first), first / "cases.json"
-        file.write_text(json.dumps(lists))
+        parts = {name: _in_parts(name, cases) for name, cases in lists.items()}
+        file.write_text(json.dumps({key: c for part in parts.values() for key, c in part.items()}))
         timers = [stack.enter_context(_python(copy, _TIMER, str(file))) for copy in (first, ROOT)]
         then = now = 0.0
         for name, cases in lists.items():
-            old, new = map(min, alternate([partial(_seconds, t, name) for t in timers], rounds))
+            sides = [partial(_seconds, timer, key) for key in parts[name] for timer in timers]
+            best = [*map(min, alternate(sides, rounds))]
+            old, new = sum(best[::2]), sum(best[1::2])
             detail = f"{1e6 * new / len(cases):.0f} us against {1e6 * old / len(cases):.0f} us"
             at_least(name, old / new, 1, detail)
             then, now = then + old, now + new
