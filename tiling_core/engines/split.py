@@ -1,12 +1,13 @@
 """The simplest division of work: one run of elements for each core."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tiling_core.model.arith import ceil_div, cut, round_up
 from tiling_core.model.wording import counted
 
 
-class Split(NamedTuple):
+@dataclass(slots=True)
+class Split:
     """`cores` cores take `per_core` elements each, except that the last takes `last`."""
 
     cores: int

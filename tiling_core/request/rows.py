@@ -49,8 +49,10 @@ def match_rows(op: Operator, call: Call) -> None:
     tensors = [*map(call.inputs.get, signature.tied_inputs)]
     if call.outputs is not None:
         tensors += map(call.outputs.get, signature.tied_outputs)
-    cells = tuple([each and (each.dtype if each.format is ND else each.cell) for each in tensors])
-    call.rows = _matching(op, call.platform.family, cells)
+    cells = []
+    for tensor in tensors:
+        cells.append(tensor and (tensor.dtype if tensor.format is ND else tensor.cell))
+    call.rows = _matching(op, call.platform.family, tuple(cells))
     if not call.rows:
         call.faults += _no_row(op, call, tensors)
     elif not call.rows[0].prebuilt:

@@ -4,8 +4,6 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from operator import mul
 
 from tiling_core.declare.call import Call
 from tiling_core.declare.rules import empty_faults
@@ -87,7 +85,10 @@ class Axes:
     @property
     def strides(self) -> list[int]:
         """The output's."""
-        return [*accumulate(self.dims[:0:-1], mul, initial=1)][::-1]
+        strides = [1]
+        for length in self.dims[:0:-1]:
+            strides.insert(0, strides[0] * length)
+        return strides
 
     def operand_dims(self, index: int) -> list[int]:
         dims = self.lengths.copy()
@@ -98,9 +99,9 @@ class Axes:
 
     def operand_strides(self, index: int) -> list[int]:
         """A stride is 0 where the operand is stretched."""
-        strides, stride = [0] * len(self.dims), 1
+        strides, stride, bit = [0] * len(self.dims), 1, 1 << index
         for axis in range(len(strides) - 1, -1, -1):
-            if not self.stretched[axis] >> index & 1:
+            if not self.stretched[axis] & bit:
                 strides[axis] = stride
                 stride *= self.lengths[axis]
         return strides
@@ -131,7 +132,7 @@ def broadcast_shape(tensors: Sequence[Tensor]) -> Shape:
     shape = tensors[0].shape
     for tensor in tensors:
         other = tensor.shape
-        if other == shape[-len(other) :]:
+        if other is shape or other == shape[-len(other) :]:
             continue
         if len(other) > len(shape):
             shape, other = other, shape

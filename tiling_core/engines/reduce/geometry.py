@@ -30,7 +30,8 @@ class Geometry:
     In the UB the last position is padded to a whole 32-byte block: to a multiple of `grain`.
     Cutting position `i` makes tiles that hold `after[i]` padded elements of later positions of the
     same kind for each step, and repeat for `before[i]` indexes of earlier ones. A copy should move
-    a whole cache line, which takes `line_step` steps of position `line`.
+    a whole cache line, which takes `line_step` steps of position `line`. `reduced` padded elements
+    go into one output.
     """
 
     dims: list[int]
@@ -40,6 +41,7 @@ class Geometry:
     after: list[int]
     line: int
     line_step: int
+    reduced: int
 
     def tiles(self, position: int, step: int) -> int:
         return self.before[position] * ceil_div(self.dims[position], step)
@@ -49,11 +51,6 @@ class Geometry:
 
     def grain_at(self, position: int) -> int:
         return self.grain if position == len(self.dims) - 1 else 1
-
-    @property
-    def reduced(self) -> int:
-        """Padded elements that are reduced into one output."""
-        return math.prod(self.padded[1::2])
 
 
 def measure(problem: Reduction, dims: list[int]) -> Geometry:
@@ -67,11 +64,12 @@ def measure(problem: Reduction, dims: list[int]) -> Geometry:
     line_elements, inner = LINE_BYTES // problem.element_bytes, 1
     for line in range(count - 1, -1, -1):
         if inner * dims[line] > line_elements:
-            return Geometry(
-                dims, padded, grain, before, after, line, ceil_div(line_elements, inner)
-            )
+            line_step = ceil_div(line_elements, inner)
+            break
         inner *= dims[line]
-    return Geometry(dims, padded, grain, before, after, 0, dims[0])
+    else:
+        line_step = dims[0]
+    return Geometry(dims, padded, grain, before, after, line, line_step, math.prod(padded[1::2]))
 
 
 def budget(problem: Reduction, geometry: Geometry, platform: Platform) -> Budget:

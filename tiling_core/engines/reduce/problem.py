@@ -83,15 +83,12 @@ class Reduction:
     axes: Axes
     dims: list[int]
     padding: int
+    outputs: int
     extras: Extras
 
     @property
     def own(self) -> Any:
         return self.extras.own
-
-    @property
-    def outputs(self) -> int:
-        return math.prod(self.dims[::2])
 
 
 def reduction_of(call: Call, kernel: Kernel, x: Tensor, axes: Axes, extras: Extras) -> Reduction:
@@ -108,7 +105,8 @@ def reduction_of(call: Call, kernel: Kernel, x: Tensor, axes: Axes, extras: Extr
         else:
             dims[-1] *= length
     padding = _PADDING.get(len(dims), 0)
-    return Reduction(kernel, BYTES[x.dtype], shape, axes, [1] * padding + dims, padding, extras)
+    dims, outputs = [1] * padding + dims, math.prod(dims[::2])
+    return Reduction(kernel, BYTES[x.dtype], shape, axes, dims, padding, outputs, extras)
 
 
 def _add_for_repeats(call: Call, shape: Shape, axes: Sequence[int], reduced: set[int]) -> None:
