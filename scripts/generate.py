@@ -7,6 +7,7 @@ from pathlib import Path
 from app import ENV_PREFIX, operations
 from app.openapi import document
 from app.problems import PROBLEMS
+from app.profiles import profile_reply
 from app.schemas import ExplainOptions
 from app.settings import Settings
 from scripts import coverage
@@ -61,6 +62,11 @@ def _sweep() -> str:
     return f"```text\n{as_text(sweep(**body))}```\n"
 
 
+def _profile() -> str:
+    recording = (ROOT / "examples/kernel_details.csv").read_bytes()
+    return f"```text\n{profile_reply(recording, 'Ascend910B4', 'text').body.decode()}```\n"
+
+
 def _with_tables(path: str, **tables: str) -> str:
     """Refill each part of a page that lies between <!-- generated: name --> and <!-- end -->."""
     marked = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -80,6 +86,7 @@ def generated_files() -> dict[str, str]:
         ),
         "docs/errors.md": _with_tables("docs/errors.md", errors=_errors(), warnings=_warnings()),
         "docs/deploy.md": _with_tables("docs/deploy.md", settings=_settings()),
+        "docs/profiles.md": _with_tables("docs/profiles.md", example=_profile()),
         "docs/schedule.svg": _picture(),
     }
 
