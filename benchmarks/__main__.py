@@ -33,7 +33,7 @@ _PARTS: dict[str, Callable[..., None]] = {
 
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice([*_PARTS]))
-@click.option("--rounds", default=10, show_default=True, help="The best of these is taken.")
+@click.option("--rounds", default=10, show_default=True, help="How often each side is measured.")
 @click.option("--seconds", default=1, show_default=True, help="The length of each run of wrk.")
 def main(parts: tuple[str, ...], rounds: int, seconds: int) -> None:
     if _WITH_WRK.keys() & set(parts or _PARTS) and not shutil.which("wrk"):

@@ -2,9 +2,10 @@
 
 import gzip
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from tiling_core.request.registry import all_operators
@@ -41,6 +42,11 @@ def alternate(sides: Sequence[Callable[[], float]], rounds: int) -> list[list[fl
     """Measure each side in turn, round after round, so that drift reaches all of them alike."""
     results = [[side() for side in sides] for _ in range(rounds)]
     return [list(column) for column in zip(*results, strict=True)]
+
+
+def ratio(tops: Iterable[float], bottoms: Iterable[float]) -> float:
+    """Give the median of the rounds' ratios. A ratio of two bests would go by one lucky moment."""
+    return median(top / bottom for top, bottom in zip(tops, bottoms, strict=True))
 
 
 def heading(title: str) -> None:

@@ -1,14 +1,14 @@
 """`tile()` in process: how the schedulers grow, and the searches' slowest cases."""
 
 import random
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
+from statistics import median
 from typing import Any
 
-from benchmarks.common import Case, accepted, alternate, at_most, heading
+from benchmarks.common import Case, accepted, alternate, at_most, heading, ratio
 from tiling_core import tile
 from tiling_core.declare.examples import A2_PART, A5_PART, constant, request, tensor
 
@@ -61,13 +61,13 @@ def scheduler(rounds: int) -> None:
         "paged decode, 64 of up to 32,000": _decode,
     }
     for name, make in cases.items():
-        # Many short rounds of about equal length, so that each side meets a quiet moment.
+        # Many short rounds of about equal length, so that the sides meet the same drift.
         lists = (accepted("FlashAttn")[:200], [make(1)] * 20, [make(10)] * 2)
-        base, once, tenfold = map(
-            min, alternate([partial(_microseconds, c) for c in lists], 10 * rounds)
-        )
-        at_most(name, once / base, 30, f"{once:.0f} us against {base:.0f} us")
-        at_most("  with ten times the tokens", tenfold / once, 10, f"{tenfold:.0f} us")
+        base, once, tenfold = alternate([partial(_microseconds, c) for c in lists], 10 * rounds)
+        detail = f"{median(once):.0f} us against {median(base):.0f} us"
+        at_most(name, ratio(once, base), 30, detail)
+        detail = f"{median(tenfold):.0f} us"
+        at_most("  with ten times the tokens", ratio(tenfold, once), 10, detail)
 
 
 def _serving(platform: str, sequences: int, new: int, cached: int) -> Case:
@@ -96,8 +96,8 @@ def attention(rounds: int) -> None:
         ):
             lists = ([_serving(part, *small)] * 20, [_serving(part, *large)] * 2)
             sides = [partial(_microseconds, cases) for cases in lists]
-            once, tenfold = map(min, alternate(sides, 10 * rounds))
-            at_most(f"{part}: {name}", tenfold / once, 10, f"{tenfold:.0f} us")
+            once, tenfold = alternate(sides, 10 * rounds)
+            at_most(f"{part}: {name}", ratio(tenfold, once), 10, f"{median(tenfold):.0f} us")
 
 
 def searches(rounds: int) -> None:
@@ -106,5 +106,5 @@ def searches(rounds: int) -> None:
         times = [
             *map(min, alternate([partial(_microseconds, [c]) for c in accepted(name)], rounds))
         ]
-        slowest, median = max(times), statistics.median(times)
-        at_most(name, slowest / median, most, f"{slowest:.0f} us against {median:.0f} us")
+        slowest, usual = max(times), median(times)
+        at_most(name, slowest / usual, most, f"{slowest:.0f} us against {usual:.0f} us")

@@ -1,10 +1,10 @@
 """Each family of operators through /batch, against the floor's requests."""
 
 import random
-from collections.abc import Callable
 from functools import partial
+from statistics import median
 
-from benchmarks.common import accepted, alternate, at_least, heading
+from benchmarks.common import accepted, alternate, at_least, heading, ratio
 from benchmarks.load import FLOOR, SERVICE, as_batch, batch_seconds, mix, requests_a_second, serving
 
 _LINES = 2000
@@ -55,11 +55,10 @@ def _body(names: tuple[str, ...]) -> bytes:
 def families(rounds: int, seconds: int) -> None:
     heading("Tilings a second through /batch, over the floor's requests on the mix")
     with serving(SERVICE) as service, serving(FLOOR) as floor:
-        sides: list[Callable[[], float]] = [
-            partial(requests_a_second, floor, mix(5000), "", seconds)
-        ]
-        sides += [partial(batch_seconds, service, _body(names)) for _, names in FAMILIES.values()]
-        floors, *batches = alternate(sides, rounds)
-    for (name, (target, _)), times in zip(FAMILIES.items(), batches, strict=True):
-        rate = _LINES / min(times)
-        at_least(name, rate / max(floors), target, f"{rate:.0f} against {max(floors):.0f}")
+        requests = partial(requests_a_second, floor, mix(5000), "", seconds)
+        for name, (target, names) in FAMILIES.items():
+            batch = partial(batch_seconds, service, _body(names))
+            floors, times = alternate([requests, batch], rounds)
+            rates = [_LINES / each for each in times]
+            detail = f"{median(rates):.0f} against {median(floors):.0f}"
+            at_least(name, ratio(rates, floors), target, detail)

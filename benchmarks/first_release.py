@@ -10,8 +10,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from statistics import median
 
-from benchmarks.common import ROOT, Case, accepted, alternate, at_least, at_most, heading
+import numpy as np
+
+from benchmarks.common import ROOT, Case, accepted, alternate, at_least, at_most, heading, ratio
 
 _COMMIT = "6360c4e"
 _PART = 200
@@ -83,15 +86,15 @@ def tile_speed(rounds: int) -> None:
         parts = {name: _in_parts(name, cases) for name, cases in lists.items()}
         file.write_text(json.dumps({key: c for part in parts.values() for key, c in part.items()}))
         timers = [stack.enter_context(_python(copy, _TIMER, str(file))) for copy in (first, ROOT)]
-        then = now = 0.0
+        then = now = np.zeros(rounds)
         for name, cases in lists.items():
             sides = [partial(_seconds, timer, key) for key in parts[name] for timer in timers]
-            best = [*map(min, alternate(sides, rounds))]
-            old, new = sum(best[::2]), sum(best[1::2])
-            detail = f"{1e6 * new / len(cases):.0f} us against {1e6 * old / len(cases):.0f} us"
-            at_least(name, old / new, 1, detail)
+            times = np.array(alternate(sides, rounds))
+            old, new = times[::2].sum(axis=0), times[1::2].sum(axis=0)
+            before, after = (1e6 * median(each) / len(cases) for each in (old, new))
+            at_least(name, ratio(old, new), 1, f"{after:.0f} us against {before:.0f} us")
             then, now = then + old, now + new
-        at_least("all of them", then / now, 1.5)
+        at_least("all of them", ratio(then, now), 1.5)
 
 
 def command_speed(rounds: int) -> None:
@@ -106,5 +109,6 @@ def command_speed(rounds: int) -> None:
 
     heading("ascend-tiling tile, as a whole process")
     with _first_release() as first:
-        old, new = map(min, alternate([partial(seconds, first), partial(seconds, ROOT)], rounds))
-    at_most(f"its time over that at {_COMMIT}", new / old, 1, f"{new:.2f} s against {old:.2f} s")
+        old, new = alternate([partial(seconds, first), partial(seconds, ROOT)], rounds)
+    detail = f"{median(new):.2f} s against {median(old):.2f} s"
+    at_most(f"its time over that at {_COMMIT}", ratio(new, old), 1, detail)

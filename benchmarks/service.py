@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from statistics import median
 
 from benchmarks.common import (
     GROUPS,
@@ -13,6 +14,7 @@ from benchmarks.common import (
     at_least,
     at_most,
     heading,
+    ratio,
     report,
 )
 from benchmarks.load import (
@@ -35,11 +37,11 @@ def requests(rounds: int, seconds: int) -> None:
     with serving(SERVICE) as service, serving(FLOOR) as floor:
         lists = {"an equal mix": mix(5000)} | {name: accepted(op) for name, op in GROUPS.items()}
         for name, cases in lists.items():
-            runs = ((floor, ""), (service, "?decoded=false"), (service, ""))
+            runs = ((service, "?decoded=false"), (floor, ""), (service, ""))
             sides = [partial(requests_a_second, s, cases, q, seconds) for s, q in runs]
-            base, bare, decoded = map(max, alternate(sides, rounds))
-            at_least(name, bare / base, 1.0, f"{bare:.0f} against {base:.0f}")
-            at_least("  with decoded", decoded / base, 0.7, f"{decoded:.0f}")
+            bare, base, decoded = alternate(sides, rounds)
+            at_least(name, ratio(bare, base), 1.0, f"{median(bare):.0f} against {median(base):.0f}")
+            at_least("  with decoded", ratio(decoded, base), 0.7, f"{median(decoded):.0f}")
 
 
 def batches(rounds: int, seconds: int) -> None:
@@ -53,14 +55,10 @@ def batches(rounds: int, seconds: int) -> None:
             partial(batch_seconds, service, large),
         ]
         floors, smalls, larges = alternate(sides, rounds)
-        base, rate = max(floors), 100_000 / min(larges)
-        at_least(
-            "tilings a second over the floor's requests",
-            rate / base,
-            4,
-            f"{rate:.0f} against {base:.0f}",
-        )
-        at_most("100,000 lines over 10,000", min(larges) / min(smalls), 11, f"{min(larges):.2f} s")
+        rates = [100_000 / each for each in larges]
+        detail = f"{median(rates):.0f} against {median(floors):.0f}"
+        at_least("tilings a second over the floor's requests", ratio(rates, floors), 4, detail)
+        at_most("100,000 lines over 10,000", ratio(larges, smalls), 11, f"{median(larges):.2f} s")
         body = f"The body is {len(large) / 2**20:.0f} MiB"
         at_most("peak memory, over the batches", peak_mebibytes(service), 300, body, "MiB")
         at_most(
@@ -111,5 +109,6 @@ def startup(rounds: int) -> None:
             return server.startup_seconds
 
     heading("Start-up, until the first answer")
-    ours, floor = map(min, alternate([partial(seconds, SERVICE), partial(seconds, FLOOR)], rounds))
-    report("over the floor's", f"{ours / floor:.2f} x", f"{ours:.2f} s against {floor:.2f} s")
+    ours, floor = alternate([partial(seconds, SERVICE), partial(seconds, FLOOR)], rounds)
+    detail = f"{median(ours):.2f} s against {median(floor):.2f} s"
+    report("over the floor's", f"{ratio(ours, floor):.2f} x", detail)

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 from functools import partial
 from itertools import cycle, islice, zip_longest
+from statistics import median
 
-from benchmarks.common import ROOT, Case, alternate, at_least, at_most, heading
+from benchmarks.common import ROOT, Case, alternate, at_least, at_most, heading, ratio
 from benchmarks.load import SERVICE, Server, as_batch, ask, batch_seconds, peak_mebibytes, serving
 
 _PART = "Ascend910B4"
@@ -52,9 +53,10 @@ def sweeps(rounds: int) -> None:
             partial(_seconds, service, "/sweep", _sweep(_POINTS), times=10),
             partial(_seconds, service, "/sweep", _sweep(10 * _POINTS)),
         ]
-        batch, once, tenfold = map(min, alternate(sides, rounds))
-    at_least("points a second over /batch's", batch / once, 1.5, f"{_POINTS / once:.0f}")
-    at_most("ten times the points", tenfold / once, 11, f"{tenfold:.2f} s")
+        batch, once, tenfold = alternate(sides, rounds)
+    rate = _POINTS / median(once)
+    at_least("points a second over /batch's", ratio(batch, once), 1.5, f"{rate:.0f}")
+    at_most("ten times the points", ratio(tenfold, once), 11, f"{median(tenfold):.2f} s")
 
 
 def _recording() -> str:
@@ -78,8 +80,9 @@ def profiles(rounds: int) -> None:
     heading(f"A profile of {_ROWS} rows ({len(text) / 2**20:.0f} MiB)")
     with serving(SERVICE) as service:
         ours = partial(_seconds, service, f"/profile?platform={_PART}", text.encode())
-        whole, reading = map(min, alternate([ours, partial(_reading_seconds, text)], rounds))
-        at_most("its time over csv.reader's alone", whole / reading, 4, f"{whole:.2f} s")
+        whole, reading = alternate([ours, partial(_reading_seconds, text)], rounds)
+        detail = f"{median(whole):.2f} s"
+        at_most("its time over csv.reader's alone", ratio(whole, reading), 4, detail)
         at_most("peak memory", peak_mebibytes(service), 400, unit="MiB")
 
 
@@ -104,5 +107,6 @@ def logs(rounds: int) -> None:
             partial(_seconds, service, "/diagnose", small, times=10),
             partial(_seconds, service, "/diagnose", large),
         ]
-        once, tenfold = map(min, alternate(sides, rounds))
-    at_most("its time over that of a tenth of it", tenfold / once, 11, f"{tenfold:.2f} s")
+        once, tenfold = alternate(sides, rounds)
+    detail = f"{median(tenfold):.2f} s"
+    at_most("its time over that of a tenth of it", ratio(tenfold, once), 11, detail)
