@@ -42,11 +42,16 @@ def page() -> Response:
 
 @router.get("/docs/{name}")
 async def asset(name: str) -> Response:
+    return asset_response(name)
+
+
+def asset_response(name: str) -> Response:
+    """Give a script, style or picture of either page, by its path below `static`."""
     media_type = _MEDIA_TYPES.get(PurePath(name).suffix)
     if not media_type or name not in _assets():
         raise HTTPException(404)
     headers = {"Cache-Control": "max-age=3600"} if name in _FROM_SWAGGER else FRESH
-    return Response(_content(name), media_type=media_type, headers=headers)
+    return Response(asset_content(name), media_type=media_type, headers=headers)
 
 
 @router.get("/openapi.json")
@@ -58,12 +63,14 @@ def openapi(request: Request) -> Response:
 @cache
 def _assets() -> dict[str, Traversable]:
     swagger = files("fastapi_swagger").joinpath("resources")
-    own = {file.name: file for file in files("app").joinpath("static").iterdir()}
+    static = files("app").joinpath("static")
+    own = {file.name: file for file in static.iterdir()}
+    own |= {f"explore/{file.name}": file for file in static.joinpath("explore").iterdir()}
     return own | {name: swagger.joinpath(name) for name in _FROM_SWAGGER}
 
 
 @cache
-def _content(name: str) -> bytes:
+def asset_content(name: str) -> bytes:
     return _assets()[name].read_bytes()
 
 
