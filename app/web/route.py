@@ -48,13 +48,18 @@ class BodyRoute(APIRoute):
             return await super().handle(scope, receive, send)
         limits: Limits = scope["app"].state["limits"]
         arguments = self._arguments(scope, receive, limits)
+        return await self._answer(arguments, limits, scope, receive, send)
+
+    async def _answer(
+        self, arguments: Arguments, limits: Limits, scope: Scope, receive: Receive, send: Send
+    ) -> None:
         body = await request_body(scope, receive, limits)
         work = partial(self._call, arguments, body, limits)
         reply = if_light(work) if len(body) <= LIGHT_BYTES else None
         if reply is None:
             with limits.holding(len(body)):
                 reply = await limits.turns.run(work, Request(scope, receive))
-        return await Whole(reply)(scope, receive, send)
+        await Whole(reply)(scope, receive, send)
 
     def _arguments(self, scope: Scope, receive: Receive, limits: Limits) -> Arguments:
         """Check all that comes before the body."""
@@ -85,15 +90,13 @@ class LongRoute(BodyRoute):
     The handler may give a `Stream`. An asynchronous one reads the body itself.
     """
 
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["method"] != "POST":
-            return await super().handle(scope, receive, send)
-        limits: Limits = scope["app"].state["limits"]
-        arguments = self._arguments(scope, receive, limits)
+    async def _answer(
+        self, arguments: Arguments, limits: Limits, scope: Scope, receive: Receive, send: Send
+    ) -> None:
         with limits.batch_slot():
             reply = await self._reply(arguments, Request(scope, receive), limits)
             response: Response = Whole(reply) if isinstance(reply, Reply) else reply
-            return await response(scope, receive, send)
+            await response(scope, receive, send)
 
     async def _reply(self, arguments: Arguments, request: Request, limits: Limits) -> Any:
         if iscoroutinefunction(self.endpoint):
