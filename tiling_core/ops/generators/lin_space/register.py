@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tiling_core.declare.operator import Tiler
 from tiling_core.declare.template import Launch, Readback, Shares, Template
+from tiling_core.engines.rows import Passes, in_capped_passes, in_passes
 from tiling_core.engines.split import Split, describe_split, split_across_cores
 from tiling_core.model.arith import INT64_MAX, KIB, ceil_div, cut, round_down, runs
 from tiling_core.model.dtypes import BYTES
@@ -71,33 +72,19 @@ _STRUCT = Struct(
 
 
 @dataclass(slots=True)
-class _Passes:
-    """`length` values go through the UB in `number` passes of `each`, the last of `last`."""
-
-    length: int
-    each: int
-    number: int
-    last: int
-
-
-@dataclass(slots=True)
 class _Plan:
     """Counting turns on `turn_core`, whose values go `up` from start and then `down` from stop."""
 
     platform: Platform
     split: Split
     capacity: int
-    run: _Passes
-    last_run: _Passes
+    run: Passes
+    last_run: Passes
     turn_core: int
-    up: _Passes
-    down: _Passes
+    up: Passes
+    down: Passes
     stop: float
     step: float
-
-
-def _passes(length: int, each: int) -> _Passes:
-    return _Passes(length, each, *cut(length, each))
 
 
 def _plan(problem: Problem, platform: Platform) -> _Plan:
@@ -114,15 +101,15 @@ def _plan(problem: Problem, platform: Platform) -> _Plan:
         )
     room = max(platform.ub_bytes - KIB, 0)
     capacity = round_down(room // _UB_BYTES_PER_ELEMENT[BYTES[problem.dtype]], _GRANULE)
-    run = _passes(split.per_core, min(split.per_core, capacity))
-    last_run = _passes(split.last, min(split.last, capacity))
-    turn_core, up, down = 0, _passes(1, 1), _passes(1, 1)
+    run = in_capped_passes(split.per_core, capacity)
+    last_run = in_capped_passes(split.last, capacity)
+    turn_core, up, down = 0, in_passes(1, 1), in_passes(1, 1)
     if elements > 1:
         cores_up, length_up = cut(elements // 2, split.per_core)
         turn_core, turning = cores_up - 1, last_run if cores_up == split.cores else run
         up, down = (
-            _passes(length_up, turning.each),
-            _passes(turning.length - length_up, turning.each),
+            in_passes(length_up, turning.each),
+            in_passes(turning.length - length_up, turning.each),
         )
     stop = problem.start if elements == 1 else problem.stop
     step = step_between(problem.start, problem.stop, elements)
