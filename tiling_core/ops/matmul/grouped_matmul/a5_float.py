@@ -6,6 +6,7 @@ from tiling_core.declare.template import Declined, Launch
 from tiling_core.engines.cube.steps import nested
 from tiling_core.engines.cube.wire import CubeTiling
 from tiling_core.model.errors import refuse
+from tiling_core.model.hardware import LEAST_WORKSPACE_BYTES
 from tiling_core.model.platforms import Platform
 from tiling_core.ops.matmul._a5.plan import FULL_SIDE, full_block
 from tiling_core.ops.matmul._product.account import Account
@@ -27,7 +28,6 @@ from tiling_core.wire.structs import Member, Struct
 from tiling_core.wire.wires import Wire
 
 _CACHE_LINE = 128
-_WORKSPACE = 32
 
 _KEY = PackedKey(
     Param("NO_QUANT_B_TRANS", 2, (0, 1), "floats: 1 if a weight is stored [N, K]"),
@@ -125,7 +125,7 @@ def _launch(problem: Problem, plan: _Plan) -> Launch:
     return Launch(
         key=_KEY.pack(int(problem.product.x2_transposed), int(problem.product.x1_transposed)),
         block_dim=plan.cube.cores,
-        workspaces=[_WORKSPACE],
+        workspaces=[LEAST_WORKSPACE_BYTES],
         struct=_STRUCT,
         warnings=explain.buffer_warnings(problem, plan.cube),
     )
