@@ -44,7 +44,7 @@ def signed(value: int, bits: int) -> int:
 
 def cut(length: int, piece: int) -> tuple[int, int]:
     """Cut a run into pieces; give their count and the size of the last: 300 by 64 -> (5, 44)."""
-    count = -(-length // piece) if piece else length
+    count = ceil_div(length, piece)
     return count, length - (count - 1) * piece
 
 

@@ -7,7 +7,6 @@ from tiling_core.declare.call import Call
 from tiling_core.declare.operator import Operator
 from tiling_core.declare.signature import Port, Row, Signature
 from tiling_core.model.errors import Fault
-from tiling_core.model.formats import ND
 from tiling_core.model.hazards import NO_PREBUILT_KERNEL
 from tiling_core.model.platforms import Platform, parts_of
 from tiling_core.model.tensors import Tensor
@@ -49,10 +48,8 @@ def match_rows(op: Operator, call: Call) -> None:
     tensors = [*map(call.inputs.get, signature.tied_inputs)]
     if call.outputs is not None:
         tensors += map(call.outputs.get, signature.tied_outputs)
-    cells = []
-    for tensor in tensors:
-        cells.append(tensor and (tensor.dtype if tensor.format is ND else tensor.cell))
-    call.rows = _matching(op, call.platform.family, tuple(cells))
+    cells = tuple([tensor and tensor.cell for tensor in tensors])
+    call.rows = _matching(op, call.platform.family, cells)
     if not call.rows:
         call.faults += _no_row(op, call, tensors)
     elif not call.rows[0].prebuilt:

@@ -24,7 +24,7 @@ def read_tensor(op: Operator, port: Port, pointer: str, given: Any) -> Tensor:
         shape = given.get("shape")
         if type(shape) is list and len(shape) <= MAX_RANK:
             for length in shape:
-                if type(length) is not int or length < 0 or length > INT64_MAX:
+                if type(length) is not int or not 0 <= length <= INT64_MAX:
                     break
             else:
                 if len(given) == 2:

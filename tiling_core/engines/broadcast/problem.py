@@ -132,7 +132,7 @@ def broadcast_shape(tensors: Sequence[Tensor]) -> Shape:
     shape = tensors[0].shape
     for tensor in tensors:
         other = tensor.shape
-        if other is shape or other == shape[-len(other) :]:
+        if other == shape[-len(other) :]:
             continue
         if len(other) > len(shape):
             shape, other = other, shape

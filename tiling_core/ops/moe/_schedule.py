@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tiling_core.engines.rows import Deal, Passes, describe_deal, describe_passes, in_passes
+from tiling_core.model.arith import round_up
 from tiling_core.model.hardware import BLOCK_BYTES
 
 
@@ -32,4 +33,4 @@ def cut_alike(deal: Deal, run: Passes) -> Schedule:
 
 def in_blocks(size: int) -> int:
     """Give the bytes of the UB that a buffer of `size` bytes takes."""
-    return size + -size % BLOCK_BYTES
+    return round_up(size, BLOCK_BYTES)

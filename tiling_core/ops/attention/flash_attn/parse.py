@@ -7,7 +7,7 @@ no fault is reported that only follows from another.
 from dataclasses import dataclass
 
 from tiling_core.declare.call import Call
-from tiling_core.engines.named_axes import LAYOUTS, Layout, Sizes, wrong_rank
+from tiling_core.engines.named_axes import LAYOUTS, Layout, Sizes, rank_fault
 from tiling_core.model.errors import Fault
 from tiling_core.model.tensors import Tensor, show_shape
 from tiling_core.model.wording import listed
@@ -71,8 +71,8 @@ def _axes(call: Call, name: str, layout: Layout | None, chosen_by: str) -> Sizes
         check_not_empty(call, tensor)
     if layout is None:
         return {}
-    if len(shape) != len(layout.axes):
-        call.faults.append(wrong_rank(tensor, layout, f" under {chosen_by} {layout.name}"))
+    if fault := rank_fault(tensor, layout, chosen_by):
+        call.faults.append(fault)
         return {}
     sizes = layout.read(shape)
     return {axis: n for axis, n in sizes.items() if n} if is_empty else sizes
